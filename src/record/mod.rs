@@ -1,0 +1,65 @@
+//! The saved result of a run, as plain data. Every table, chart and sentence is drawn from it alone.
+//!
+//! Units are base units. A record holds no host name, user name or path, because people share it.
+
+mod findings;
+mod host;
+mod point;
+mod roofs;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, SpeedUp};
+pub use self::host::{CacheLevel, Host};
+pub use self::point::{Point, Residence, Source};
+pub use self::roofs::{Band, Ceiling, Level, Roofs, Round, Spread};
+use crate::roofline::Roofline;
+
+/// The version of the layout of `run.json` that this release writes.
+pub const SCHEMA: u32 = 1;
+
+/// Everything that one command measured and found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// See [`SCHEMA`].
+    pub schema: u32,
+    /// The release of ridgewalk that made it.
+    pub version: String,
+    /// The question that it answers.
+    pub command: Command,
+    /// The user's name for the run.
+    pub label: Option<String>,
+    /// When it was made, in RFC 3339 form and UTC.
+    pub created: String,
+    /// The seed of the random inputs.
+    pub seed: u64,
+    /// Whether it took the few samples of `--quick`.
+    pub quick: bool,
+    /// The computer that it ran on.
+    pub machine: Host,
+    /// One entry for each thread count.
+    pub roofs: Vec<Roofs>,
+    /// What was run under those roofs.
+    pub points: Vec<Point>,
+    /// What the verdict says, as figures.
+    pub findings: Findings,
+}
+
+/// The experiment behind a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum Command {
+    /// One weight matrix at a range of batches.
+    Sweep,
+    /// The roofs with their cache and lower ceilings.
+    Roofs,
+}
+
+impl Record {
+    /// The pair of roofs that `point` is held against.
+    pub fn roofline(&self, point: &Point) -> Roofline {
+        self.roofs[point.roofs].roofline(point.arithmetic, point.ceiling)
+    }
+}

@@ -1,0 +1,81 @@
+//! One point on the roofline.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray};
+
+use crate::format::{Arithmetic, Format};
+use crate::roofline::{Bound, Cost, Shape};
+use crate::units::{Bandwidth, FlopRate, Seconds};
+
+/// One kernel at one size.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    /// Its entry in the record's `roofs`.
+    pub roofs: usize,
+    /// The cache ceiling of those roofs that stands in for DRAM, when the data is hot.
+    pub ceiling: Option<usize>,
+    /// Where its time came from.
+    pub source: Source,
+    /// Such as `matmul`, `matvec`, `matrixmultiply`, `naive` or `vector add`.
+    pub kernel: String,
+    /// How the weights were stored.
+    pub format: Format,
+    /// Which compute roof applies.
+    pub arithmetic: Arithmetic,
+    /// The weight matrix, if the kernel has one.
+    pub shape: Option<Shape>,
+    /// Where the weights were when a step began.
+    pub cache: Residence,
+    /// Rows of X: one token each of so many sequences, or so many tokens of one prompt.
+    pub batch: usize,
+    /// The `flops` and `bytes` of one step.
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// The median time of one step over the steady rounds.
+    pub seconds: Seconds,
+    /// Its share of its roof: the median over the steady rounds of `roof_samples / samples`.
+    pub efficiency: f64,
+    /// The roof that limits it.
+    pub bound: Bound,
+    /// Half the distance between the quartiles of its steady samples, as a share of `seconds`.
+    pub spread: f64,
+    /// The time of one step in each round.
+    pub samples: Vec<Seconds>,
+    /// For each sample, the least time that the roof probes just before and after it allow.
+    pub roof_samples: Vec<Seconds>,
+}
+
+impl Point {
+    /// Operations per second.
+    pub fn flop_rate(&self) -> FlopRate {
+        self.cost.flops / self.seconds
+    }
+
+    /// Compulsory bytes per second.
+    pub fn bandwidth(&self) -> Bandwidth {
+        self.cost.bytes / self.seconds
+    }
+}
+
+/// Where a figure came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// It was timed as it stands.
+    Measured,
+    /// A part was timed, and scaled up.
+    Extrapolated,
+}
+
+/// Where data is when a step begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Display, EnumString, VariantArray, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[serde(rename_all = "lowercase")]
+pub enum Residence {
+    /// In DRAM, as a real model's weights are: each step takes the next of many copies.
+    Cold,
+    /// Wherever the last step left it: every step uses the same copy.
+    Hot,
+}

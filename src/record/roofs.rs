@@ -1,0 +1,92 @@
+//! The measured limits of one device at one thread count.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::Arithmetic;
+use crate::roofline::Roofline;
+use crate::units::{Bandwidth, Bytes, FlopRate};
+
+/// The roofs, each the median of its probes in the steady rounds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Roofs {
+    /// The processor's name.
+    pub device: String,
+    /// Threads used by the probes and by every point under these roofs.
+    pub threads: usize,
+    /// `avx512`, `avx2`, `neon` or `portable`.
+    pub isa: String,
+    /// Dot-product instructions in use on top of `isa`, such as `vnni`.
+    pub extensions: Vec<String>,
+    /// Read bandwidth from DRAM.
+    pub memory_bytes_per_second: Bandwidth,
+    /// The peak of each kind of arithmetic in use.
+    pub flops_per_second: BTreeMap<Arithmetic, FlopRate>,
+    /// Cache ceilings above the memory roof, and lower ceilings under both roofs.
+    pub ceilings: Vec<Ceiling>,
+    /// How far the roofs moved during the run.
+    pub spread: Spread,
+    /// The rounds of sampling, in order. Each point has one sample for each.
+    pub rounds: Vec<Round>,
+}
+
+impl Roofs {
+    /// The roof for `arithmetic`, with DRAM's bandwidth or else that of the given entry of `ceilings`.
+    pub fn roofline(&self, arithmetic: Arithmetic, ceiling: Option<usize>) -> Roofline {
+        let bandwidth = match ceiling.map(|index| self.ceilings[index].level) {
+            Some(Level::BytesPerSecond(bandwidth)) => bandwidth,
+            _ => self.memory_bytes_per_second,
+        };
+        Roofline { bandwidth, peak: self.flops_per_second[&arithmetic] }
+    }
+}
+
+/// A limit other than the two roofs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ceiling {
+    /// Such as `L2`, `DRAM, 1 thread` or `f32, no SIMD`.
+    pub name: String,
+    /// Its height.
+    #[serde(flatten)]
+    pub level: Level,
+    /// For a cache ceiling, how much the probe read over and over.
+    pub working_set_bytes: Option<Bytes>,
+}
+
+/// The height of a ceiling.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    /// A slanted ceiling.
+    BytesPerSecond(Bandwidth),
+    /// A flat one.
+    FlopsPerSecond(FlopRate),
+}
+
+/// The band of each roof.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    /// Of the memory roof.
+    pub memory_bytes_per_second: Band<Bandwidth>,
+    /// Of each compute roof.
+    pub flops_per_second: BTreeMap<Arithmetic, Band<FlopRate>>,
+}
+
+/// The 10th and 90th percentile of a roof's probes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Band<T> {
+    /// The 10th percentile.
+    pub low: T,
+    /// The 90th percentile.
+    pub high: T,
+}
+
+/// One visit to every point.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    /// The speed of the whole round, where the run's upper quartile is 1.
+    pub pace: f64,
+    /// Whether it counts. Medians leave out the rounds in which the machine was much slower.
+    pub steady: bool,
+}

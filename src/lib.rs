@@ -2,6 +2,7 @@
 
 pub mod format;
 pub mod record;
+pub mod report;
 pub mod roofline;
 pub mod units;
 

@@ -1,0 +1,213 @@
+//! A record's points, sorted by thread count and then into series.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::words;
+use crate::format::{Arithmetic, Format};
+use crate::record::{Batching, Command, Point, Record, Residence, Roofs, SpeedUp};
+use crate::roofline::Roofline;
+
+/// The smallest batch that may be called large.
+const LARGE_BATCH: usize = 16;
+
+/// The part that a kernel plays, in the order in which kernels are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Matmul,
+    Control,
+    Library,
+    Naive,
+    Other,
+}
+
+impl Role {
+    fn of(kernel: &str) -> Self {
+        match kernel {
+            "matmul" => Self::Matmul,
+            "matvec" => Self::Control,
+            "matrixmultiply" => Self::Library,
+            "naive" => Self::Naive,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// A point, and what the findings say of it.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub point: &'a Point,
+    pub speed_up: Option<&'a SpeedUp>,
+}
+
+/// Every point, in the record's order.
+pub fn entries(record: &Record) -> Vec<Entry<'_>> {
+    let mut entries =
+        record.points.iter().map(|point| Entry { point, speed_up: None }).collect_vec();
+    for speed_up in &record.findings.speed_ups {
+        entries[speed_up.point].speed_up = Some(speed_up);
+    }
+    entries
+}
+
+/// One kernel in one format, by rising batch. Never empty.
+pub struct Series<'a> {
+    pub role: Role,
+    pub format: Format,
+    pub entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Series<'a> {
+    pub fn kernel(&self) -> String {
+        words::name(&self.first().kernel)
+    }
+
+    pub fn name(&self) -> String {
+        format!("{} {}", self.kernel(), self.format)
+    }
+
+    pub fn points(&self) -> impl Iterator<Item = &'a Point> {
+        self.entries.iter().map(|entry| entry.point)
+    }
+
+    pub fn first(&self) -> &'a Point {
+        self.entries[0].point
+    }
+
+    pub fn top(&self) -> &'a Point {
+        self.entries[self.entries.len() - 1].point
+    }
+
+    /// Batch 1 of a product, if it ran.
+    pub fn decode(&self) -> Option<&'a Point> {
+        Some(self.first()).filter(|point| point.batch == 1 && point.shape.is_some())
+    }
+
+    /// The top batch, if it is large and shares the weights as prefill does.
+    pub fn prefill(&self) -> Option<&'a Point> {
+        Some(self.top()).filter(|point| point.batch >= LARGE_BATCH && self.role != Role::Control)
+    }
+
+    /// The slowest and the fastest point.
+    pub fn extremes(&self) -> (&'a Point, &'a Point) {
+        let by_rate = |a: &&Point, b: &&Point| a.flop_rate().0.total_cmp(&b.flop_rate().0);
+        self.points().minmax_by(by_rate).into_option().unwrap_or((self.first(), self.top()))
+    }
+
+    /// Whether several batches ran, all at about one speed.
+    pub fn stays_put(&self) -> bool {
+        let (slowest, fastest) = self.extremes();
+        self.entries.len() > 1 && fastest.flop_rate() / slowest.flop_rate() <= Batching::FREE
+    }
+}
+
+/// A compute roof and the memory roof or cache ceiling that it is paired with.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pairing {
+    pub arithmetic: Arithmetic,
+    pub ceiling: Option<usize>,
+}
+
+/// All that was run and found under one set of roofs.
+pub struct Group<'a> {
+    pub roofs: &'a Roofs,
+    /// By role, then by format, so that the first is the one to quote.
+    pub series: Vec<Series<'a>>,
+    pub batching: Vec<&'a Batching>,
+    /// The rooflines in use.
+    pub pairings: BTreeSet<Pairing>,
+}
+
+impl<'a> Group<'a> {
+    pub fn threads(&self) -> String {
+        words::count(self.roofs.threads, "thread")
+    }
+
+    /// The instruction set and its extensions.
+    pub fn instructions(&self) -> String {
+        let names = [&self.roofs.isa].into_iter().chain(&self.roofs.extensions);
+        words::long_name(&names.map(|name| words::name(name)).join(" + "))
+    }
+
+    /// The series of the kernel that comes first: one for each format.
+    pub fn leading(&self) -> &[Series<'a>] {
+        let mut kernels = self.series.chunk_by(|a, b| a.first().kernel == b.first().kernel);
+        kernels.next().unwrap_or_default()
+    }
+
+    pub fn controls(&self) -> impl Iterator<Item = &Series<'a>> {
+        self.series.iter().filter(|series| series.role == Role::Control)
+    }
+
+    pub fn batching_of(&self, series: &Series) -> Option<&'a Batching> {
+        let found = self.batching.iter().copied().find(|found| found.format == series.format);
+        found.filter(|_| series.role == Role::Matmul)
+    }
+
+    pub fn roofline(&self, pairing: Pairing) -> Roofline {
+        self.roofs.roofline(pairing.arithmetic, pairing.ceiling)
+    }
+
+    /// `DRAM`, or the name of the cache ceiling that stands in for it.
+    pub fn memory_name(&self, ceiling: Option<usize>) -> String {
+        ceiling.map_or("DRAM".into(), |index| words::name(&self.roofs.ceilings[index].name))
+    }
+
+    /// The cache ceilings that points are held against.
+    pub fn caches_in_use(&self) -> BTreeSet<usize> {
+        self.pairings.iter().filter_map(|pairing| pairing.ceiling).collect()
+    }
+
+    /// What tells this pairing from the others, such as `int8` or `f32, L2`.
+    pub fn pairing_name(&self, Pairing { arithmetic, ceiling }: Pairing) -> String {
+        match ceiling {
+            Some(_) => format!("{arithmetic}, {}", self.memory_name(ceiling)),
+            None => arithmetic.to_string(),
+        }
+    }
+}
+
+/// One group for each entry of the record's `roofs`.
+pub fn groups(record: &Record) -> Vec<Group<'_>> {
+    let empty =
+        |roofs| Group { roofs, series: vec![], batching: vec![], pairings: BTreeSet::new() };
+    let mut groups = record.roofs.iter().map(empty).collect_vec();
+
+    let mut sorted = BTreeMap::<_, Vec<Entry>>::new();
+    for entry in entries(record) {
+        let &Point { roofs, ref kernel, format, arithmetic, ceiling, .. } = entry.point;
+        groups[roofs].pairings.insert(Pairing { arithmetic, ceiling });
+        sorted.entry((roofs, Role::of(kernel), kernel, format)).or_default().push(entry);
+    }
+    for ((roofs, role, _, format), mut entries) in sorted {
+        entries.sort_by_key(|entry| entry.point.batch);
+        groups[roofs].series.push(Series { role, format, entries });
+    }
+    for batching in &record.findings.batching {
+        groups[batching.roofs].batching.push(batching);
+    }
+    for group in &mut groups {
+        if record.command == Command::Roofs || group.series.is_empty() {
+            let kinds = group.roofs.flops_per_second.keys();
+            group.pairings.extend(kinds.map(|&arithmetic| Pairing { arithmetic, ceiling: None }));
+        }
+    }
+    groups
+}
+
+/// The weights that were multiplied, such as `4096×4096 weights, cold in DRAM`.
+pub fn workload(record: &Record) -> Option<String> {
+    let (point, shape) = record.points.iter().find_map(|point| Some((point, point.shape?)))?;
+    let place = match point.cache {
+        Residence::Cold => "cold in DRAM",
+        Residence::Hot if is_in_cache(record) => "hot in cache",
+        Residence::Hot => "one hot copy",
+    };
+    Some(format!("{}×{} weights, {place}", shape.outputs(), shape.inputs()))
+}
+
+/// Whether any point is held against a cache ceiling.
+pub fn is_in_cache(record: &Record) -> bool {
+    record.points.iter().any(|point| point.ceiling.is_some())
+}

@@ -1,0 +1,162 @@
+//! The roofs and ceilings of one panel, and the regions under them.
+
+use itertools::Itertools;
+
+use super::spot;
+use crate::record::Level;
+use crate::report::chart::{Axis, Limit, Region, Ridge, Spot, Tint};
+use crate::report::series::Group;
+use crate::report::words;
+use crate::roofline::Roofline;
+use crate::units::{Bandwidth, FlopRate, Intensity, three_digits};
+
+/// A roof or ceiling, before it is cut to the axes.
+struct Line {
+    name: Option<String>,
+    is_roof: bool,
+    is_slanted: bool,
+    /// Its ridge is where a slanted line ends, or a flat one starts.
+    meets: Roofline,
+    band: Option<[f64; 2]>,
+}
+
+pub struct Skyline<'a> {
+    group: &'a Group<'a>,
+    lines: Vec<Line>,
+}
+
+/// The highest bandwidth and the highest peak.
+fn envelope(rooflines: impl Iterator<Item = Roofline>) -> Option<Roofline> {
+    rooflines.reduce(|a, b| Roofline {
+        bandwidth: Bandwidth(a.bandwidth.0.max(b.bandwidth.0)),
+        peak: FlopRate(a.peak.0.max(b.peak.0)),
+    })
+}
+
+fn rooflines(group: &Group) -> impl Iterator<Item = Roofline> {
+    group.pairings.iter().map(|&pairing| group.roofline(pairing))
+}
+
+fn roofs(group: &Group) -> Vec<Line> {
+    let spread = &group.roofs.spread;
+    let by_memory = group.pairings.iter().into_group_map_by(|pairing| pairing.ceiling);
+    let by_arithmetic = group.pairings.iter().into_group_map_by(|pairing| pairing.arithmetic);
+    let slanted = by_memory.into_iter().sorted().filter_map(|(ceiling, pairings)| {
+        let meets = envelope(pairings.into_iter().map(|&pairing| group.roofline(pairing)))?;
+        let band = spread.memory_bytes_per_second;
+        let band =
+            ceiling.is_none().then(|| [band.low, band.high].map(|edge| edge / meets.bandwidth));
+        let name = Some(group.memory_name(ceiling));
+        Some(Line { name, is_roof: true, is_slanted: true, meets, band })
+    });
+    let flat = by_arithmetic.into_iter().sorted().filter_map(|(arithmetic, pairings)| {
+        let meets = envelope(pairings.into_iter().map(|&pairing| group.roofline(pairing)))?;
+        let band = spread.flops_per_second.get(&arithmetic);
+        let band = band.map(|band| [band.low, band.high].map(|edge| edge / meets.peak));
+        let name = Some(format!("{arithmetic} peak"));
+        Some(Line { name, is_roof: true, is_slanted: false, meets, band })
+    });
+    slanted.chain(flat).collect()
+}
+
+/// The limits that no point is held against. In a hot run, DRAM is one of them.
+fn ceilings(group: &Group, top: Roofline) -> Vec<Line> {
+    let in_use = group.caches_in_use();
+    let unused = group.roofs.ceilings.iter().enumerate().filter(|(i, _)| !in_use.contains(i));
+    let named = unused.map(|(_, ceiling)| (words::name(&ceiling.name), ceiling.level));
+    let dram =
+        (group.memory_name(None), Level::BytesPerSecond(group.roofs.memory_bytes_per_second));
+    let dram = group.pairings.iter().all(|pairing| pairing.ceiling.is_some()).then_some(dram);
+    let lines = named.chain(dram).map(|(name, level)| {
+        let (is_slanted, meets) = match level {
+            Level::BytesPerSecond(bandwidth) => (true, Roofline { bandwidth, ..top }),
+            Level::FlopsPerSecond(peak) => (false, Roofline { peak, ..top }),
+        };
+        Line { name: Some(name), is_roof: false, is_slanted, meets, band: None }
+    });
+    let mut lines = lines.collect_vec();
+    // Cache ceilings would end in mid-air unless the top roof were carried left to meet them.
+    let fastest = envelope(lines.iter().map(|line| line.meets));
+    if let Some(Roofline { bandwidth, .. }) = fastest.filter(|it| it.bandwidth > top.bandwidth) {
+        let meets = Roofline { bandwidth, ..top };
+        lines.push(Line { name: None, is_roof: false, is_slanted: false, meets, band: None });
+    }
+    lines
+}
+
+impl<'a> Skyline<'a> {
+    pub fn new(group: &'a Group<'a>) -> Self {
+        let mut lines = roofs(group);
+        lines.extend(envelope(rooflines(group)).into_iter().flat_map(|top| ceilings(group, top)));
+        Self { group, lines }
+    }
+
+    /// The intensities at which lines start or end.
+    pub fn corners(&self) -> impl Iterator<Item = f64> {
+        self.lines.iter().map(|line| line.meets.ridge().0)
+    }
+
+    pub fn limits(&self, x: &Axis) -> Vec<Limit> {
+        let (left, right) = (Intensity(x.low), Intensity(x.high));
+        let limits = self.lines.iter().map(|line| {
+            let Roofline { bandwidth, peak } = line.meets;
+            let corner = spot(line.meets.ridge(), peak);
+            // A flat line's unit is that of the axis, so it can be left out.
+            let (from, to, heights) = if line.is_slanted {
+                (spot(left, bandwidth * left), corner, vec![bandwidth.to_string()])
+            } else {
+                (corner, spot(right, peak), vec![peak.to_string(), words::giga(peak.0)])
+            };
+            let labels = line.name.iter().cartesian_product(heights);
+            let labels = labels.map(|(name, height)| format!("{name}: {height}")).collect();
+            Limit {
+                name: line.name.clone(),
+                labels,
+                is_roof: line.is_roof,
+                from,
+                to,
+                band: line.band,
+            }
+        });
+        limits.collect()
+    }
+
+    pub fn ridges(&self) -> Vec<Ridge> {
+        let ridges = self.group.pairings.iter().map(|&pairing| {
+            let roofline = self.group.roofline(pairing);
+            let name = match self.group.pairings.len() {
+                1 => "ridge".into(),
+                _ => format!("{} ridge", self.group.pairing_name(pairing)),
+            };
+            let ridge = roofline.ridge();
+            let labels =
+                vec![format!("{name}: {ridge}"), format!("{name}: {}", three_digits(ridge.0))];
+            Ridge { at: spot(ridge, roofline.peak), labels }
+        });
+        ridges.collect()
+    }
+
+    /// Between the first ridge and the last, the bound depends on which roofs a point is under.
+    pub fn regions(&self, x: &Axis, y: &Axis) -> Vec<Region> {
+        let ridges =
+            rooflines(self.group).map(|roofline| roofline.ridge().0).minmax().into_option();
+        let (Some((first, last)), Some(top)) = (ridges, envelope(rooflines(self.group))) else {
+            return vec![];
+        };
+        let on_roof = |x| spot(Intensity(x), FlopRate(top.peak.0.min(top.bandwidth.0 * x)));
+        let spans = [
+            (x.low, first, Tint::Cool, "memory-bound", "fewer bytes or more reuse help"),
+            (last, x.high, Tint::Warm, "compute-bound", "faster arithmetic helps"),
+            (first, last, Tint::Neutral, "either", "by format"),
+        ];
+        let regions = spans.into_iter().filter(|(from, to, ..)| from < to);
+        let regions = regions.map(|(from, to, tint, name, hint)| {
+            let corner = Some(top.ridge().0).filter(|&corner| from < corner && corner < to);
+            let mut outline = vec![Spot { x: from, y: y.low }];
+            outline.extend([from].into_iter().chain(corner).chain([to]).map(on_roof));
+            outline.push(Spot { x: to, y: y.low });
+            Region { name: name.into(), hint: hint.into(), tint, outline }
+        });
+        regions.collect()
+    }
+}

@@ -1,0 +1,104 @@
+//! One panel laid over its frame: where everything but the labels goes, and how it is drawn.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::geometry::{Block, Pixel, Plot, Size};
+use super::pen::{self, Stamp};
+use super::placer::{Ink, Placer};
+use crate::report::chart::{Limit, Marker, Panel, Series, Spot};
+
+/// Longer series get smaller marks, so that their path still shows.
+const DENSE: usize = 24;
+
+/// A series on the page.
+pub struct Trail<'a> {
+    pub series: &'a Series,
+    pub stamp: Stamp,
+    pub path: Vec<Pixel>,
+}
+
+pub struct Scene<'a> {
+    pub panel: &'a Panel,
+    pub plot: Plot<'a>,
+    /// The size of marks and text, where 1 suits a panel that has the page to itself.
+    pub scale: f64,
+    pub trails: Vec<Trail<'a>>,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(panel: &'a Panel, plot: Plot<'a>, scale: f64) -> Self {
+        let kinds = panel.series.chunk_by(|a, b| a.marker == b.marker);
+        let trails = kinds.flat_map(|kind| kind.iter().enumerate()).map(|(layer, series)| {
+            // Series of one kind often coincide. Each is smaller than the last, so that all show.
+            let shrink = match series.marker {
+                Marker::Ring => 1.0,
+                _ => [1.0, 0.68, 0.5][if layer < 3 { layer } else { 1 }],
+            };
+            let stamp = Stamp::new(series.marker, pen::colour(series.hue)).scaled(scale * shrink);
+            let is_dense = series.marks.len() > DENSE && series.marker != Marker::Ring;
+            let path = series.marks.iter().map(|mark| plot.pixel(mark.at)).collect();
+            Trail { series, stamp: stamp.scaled(if is_dense { 0.7 } else { 1.0 }), path }
+        });
+        Self { panel, plot, scale, trails: trails.collect() }
+    }
+
+    pub fn ends(&self, limit: &Limit) -> [Pixel; 2] {
+        [limit.from, limit.to].map(|end| self.plot.pixel(end))
+    }
+
+    /// A placer that knows what `draw` covers.
+    pub fn placer(&self) -> Placer {
+        let mut placer = Placer::new(self.plot.frame);
+        for limit in &self.panel.limits {
+            let [from, to] = self.ends(limit);
+            placer.cover(Block::stroke(from, to, pen::ROOF.width), Ink::Heavy);
+        }
+        for ridge in &self.panel.ridges {
+            let line = Block::stroke(self.plot.pixel(ridge.at), self.plot.foot(ridge.at), 1.0);
+            placer.cover(line, Ink::Faint);
+        }
+        for Trail { stamp, path, .. } in &self.trails {
+            for (&from, &to) in path.iter().tuple_windows() {
+                placer.cover(Block::stroke(from, to, 1.0), Ink::Faint);
+            }
+            let side = 1.8 * stamp.radius;
+            for &at in path {
+                placer.cover(Block::level(at, Size { width: side, height: side }), Ink::Solid);
+            }
+        }
+        placer
+    }
+
+    pub fn draw_regions(&self) -> Markup {
+        html! {
+            @for region in &self.panel.regions {
+                (pen::fill(&self.plot.outline(&region.outline), pen::shade(region.tint), 1.0))
+            }
+        }
+    }
+
+    pub fn draw(&self) -> Markup {
+        html! {
+            @for ridge in &self.panel.ridges {
+                (pen::RIDGE.draw(&[self.plot.pixel(ridge.at), self.plot.foot(ridge.at)]))
+            }
+            @for limit in &self.panel.limits {
+                @if let Some(band) = limit.band { (self.draw_band(limit, band)) }
+                (if limit.is_roof { pen::ROOF } else { pen::CEILING }.draw(&self.ends(limit)))
+            }
+            @for trail in &self.trails { (trail.stamp.pen().draw(&trail.path)) }
+            @for trail in &self.trails {
+                @for (mark, &at) in trail.series.marks.iter().zip(&trail.path) {
+                    g { title { (mark.detail) } (trail.stamp.draw(at)) }
+                }
+            }
+        }
+    }
+
+    fn draw_band(&self, &Limit { from, to, .. }: &Limit, [low, high]: [f64; 2]) -> Markup {
+        let corners = [(from, low), (from, high), (to, high), (to, low)];
+        let corners = corners.map(|(end, factor)| Spot { y: end.y * factor, ..end });
+        pen::fill(&self.plot.outline(&corners), pen::INK, 0.12)
+    }
+}

@@ -1,0 +1,88 @@
+//! Text, and how much room it takes.
+
+use maud::{Markup, html};
+use unicode_width::UnicodeWidthChar;
+
+use super::geometry::{Pixel, tenths};
+use crate::report::words;
+
+/// These three have the same metrics, which `advance` follows.
+pub const FAMILY: &str = "Helvetica, Arial, 'Liberation Sans', sans-serif";
+
+#[derive(Clone, Copy)]
+pub struct Font {
+    pub size: f64,
+    pub bold: bool,
+    pub colour: &'static str,
+}
+
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Anchor {
+    Start,
+    Middle,
+    End,
+}
+
+/// About how wide a character is, in ems. The viewer picks the font, so this errs on the wide side.
+fn advance(c: char) -> f64 {
+    match c {
+        'i' | 'j' | 'l' | '\'' => 0.24,
+        ' ' | 'f' | 't' | 'I' | '.' | ',' | ':' | ';' | '/' => 0.29,
+        'r' | '(' | ')' | '-' | '·' => 0.35,
+        'm' | 'w' | 'M' => 0.84,
+        'W' | '%' | '@' | '…' => 1.02,
+        'A'..='Z' | '&' => 0.74,
+        '×' | '–' | ' '..='~' => 0.57,
+        _ if c.width() == Some(2) => 1.3,
+        _ => 1.05,
+    }
+}
+
+impl Font {
+    pub const fn regular(size: f64, colour: &'static str) -> Self {
+        Self { size, bold: false, colour }
+    }
+
+    pub const fn bold(size: f64, colour: &'static str) -> Self {
+        Self { size, bold: true, colour }
+    }
+
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { size: self.size * factor, ..self }
+    }
+
+    fn width_of(self, c: char) -> f64 {
+        advance(c) * self.size * if self.bold { 1.07 } else { 1.0 }
+    }
+
+    pub fn width(self, text: &str) -> f64 {
+        text.chars().map(|c| self.width_of(c)).sum()
+    }
+
+    pub fn line_height(self) -> f64 {
+        self.size * 1.15
+    }
+
+    /// Writes one line, with the middle of its height at `at`.
+    pub fn write(self, text: &str, at: Pixel, anchor: Anchor) -> Markup {
+        // Slide programs ignore `dominant-baseline`.
+        let baseline = at.y + 0.35 * self.size;
+        html! {
+            text x=(tenths(at.x)) y=(tenths(baseline)) font-size=(tenths(self.size)) fill=(self.colour)
+                font-weight=[self.bold.then_some("bold")] text-anchor=(anchor) { (text) }
+        }
+    }
+
+    /// Writes one line into `room`, first shrinking it a little and then cutting it short.
+    pub fn write_within(self, text: &str, at: Pixel, room: f64) -> Markup {
+        let font = self.scaled(((room - 1.0) / self.width(text)).clamp(0.65, 1.0));
+        font.write(&words::clip_by(text, room, |c| font.width_of(c)), at, Anchor::Start)
+    }
+}
+
+/// Turns `content` about `centre` by `angle` radians.
+pub fn turned(content: Markup, centre: Pixel, angle: f64) -> Markup {
+    let rotation = (angle != 0.0).then(|| format!("rotate({:.2},{centre})", angle.to_degrees()));
+    html! { g transform=[rotation] { (content) } }
+}

@@ -1,0 +1,101 @@
+//! Reasons to distrust a run, each with its cause and its remedy.
+
+use itertools::Itertools;
+
+use crate::record::{Disturbance, Point, Record};
+use crate::report::{series, words};
+
+/// Whether it puts the verdict in doubt. The others are understood, or were left out.
+fn is_serious(disturbance: &Disturbance) -> bool {
+    match disturbance {
+        Disturbance::Scatter { .. } | Disturbance::SmallPool { .. } => true,
+        Disturbance::AboveRoof { activations_explain, .. } => !activations_explain,
+        Disturbance::SlowRounds { .. } => false,
+    }
+}
+
+pub fn is_doubtful(record: &Record) -> bool {
+    record.findings.disturbances.iter().any(is_serious)
+}
+
+/// What must travel with a chart that is shown without its verdict.
+pub fn caveats(record: &Record) -> Vec<&'static str> {
+    let caveats = [
+        (is_doubtful(record), "This run was disturbed: repeat it before quoting it."),
+        (record.quick, "A quick run: the figures are rough."),
+        (series::is_in_cache(record), "Real models do not fit in cache."),
+    ];
+    caveats.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
+}
+
+pub fn warnings(record: &Record) -> Vec<String> {
+    let above = above_roof(record, false).map(|points| {
+        format!(
+            "{points}. The roof was probed too low, or the weights stayed in cache. Close other \
+             programs and run again."
+        )
+    });
+    sentences(record, true).chain(above).collect()
+}
+
+pub fn notes(record: &Record) -> Vec<String> {
+    let above = above_roof(record, true).map(|points| {
+        format!(
+            "{points}. X and Y count as traffic, but may stay in cache. A larger --shape makes them \
+             matter less."
+        )
+    });
+    let quick = "This was a quick run, so its figures are rough. Drop --quick before quoting them.";
+    sentences(record, false).chain(above).chain(record.quick.then(|| quick.into())).collect()
+}
+
+fn sentences(record: &Record, serious: bool) -> impl Iterator<Item = String> {
+    let on_threads = |roofs: usize| match record.roofs.len() {
+        1 => String::new(),
+        _ => format!(" on {}", words::count(record.roofs[roofs].threads, "thread")),
+    };
+    let chosen = record.findings.disturbances.iter().filter(move |one| is_serious(one) == serious);
+    chosen.filter_map(move |disturbance| match *disturbance {
+        Disturbance::SlowRounds { roofs, left_out, slowest_pace } => Some(format!(
+            "The machine slowed to {} of its pace for a while{}, as it does when it is hot or busy, so \
+             the figures leave out {}. A cool, idle machine avoids that.",
+            words::percent(slowest_pace),
+            on_threads(roofs),
+            words::count(left_out, "round"),
+        )),
+        Disturbance::Scatter { roofs, spread } => Some(format!(
+            "The samples scatter by ±{}{}, probably because something else was using the machine. \
+             Close other programs and run again.",
+            words::percent(spread),
+            on_threads(roofs),
+        )),
+        Disturbance::SmallPool { times_cache } => Some(format!(
+            "Memory was short: the copies of the weights came to only {} the caches, so some may have \
+             stayed there and look too fast. Free some memory and run again.",
+            words::times(times_cache),
+        )),
+        // There may be hundreds, so `above_roof` gives them one sentence.
+        Disturbance::AboveRoof { .. } => None,
+    })
+}
+
+/// Counts the points above their roof, and names the highest.
+fn above_roof(record: &Record, explained: bool) -> Option<String> {
+    let points = record.findings.disturbances.iter().filter_map(|disturbance| match *disturbance {
+        Disturbance::AboveRoof { point, activations_explain }
+            if activations_explain == explained =>
+        {
+            Some(&record.points[point])
+        }
+        _ => None,
+    });
+    let points = points.collect_vec();
+    let Point { kernel, format, batch, efficiency, .. } =
+        points.iter().max_by(|a, b| a.efficiency.total_cmp(&b.efficiency))?;
+    let subject = match points.len() {
+        1 => "One point is above its roof:".into(),
+        many => format!("{many} points are above their roof, the highest being"),
+    };
+    let (kernel, share) = (words::name(kernel), words::percent(*efficiency));
+    Some(format!("{subject} {kernel} {format} at batch {batch}, with {share}"))
+}

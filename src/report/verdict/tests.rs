@@ -1,0 +1,147 @@
+use itertools::Itertools;
+
+use super::*;
+use crate::format::Format;
+use crate::record::{Claim, Disturbance, Residence};
+use crate::report::fixtures::{self, Sweep};
+use crate::report::series;
+use crate::units::Seconds;
+
+/// The headline and every passage.
+fn verdict(record: &Record) -> String {
+    let groups = series::groups(record);
+    let mut texts = passages(record, &groups).into_iter().map(|passage| {
+        let (Passage::Heading(text)
+        | Passage::Answer(text)
+        | Passage::Detail(text)
+        | Passage::Warning(text)) = passage;
+        text
+    });
+    format!("{}\n{}", headline(record, &groups), texts.join("\n"))
+}
+
+#[track_caller]
+fn check(record: &Record, said: &[&str], unsaid: &[&str]) {
+    let verdict = verdict(record);
+    said.iter().for_each(|words| assert!(verdict.contains(words), "no {words:?} in:\n{verdict}"));
+    unsaid.iter().for_each(|words| assert!(!verdict.contains(words), "{words:?} in:\n{verdict}"));
+}
+
+fn at_batches(batches: &[usize]) -> Record {
+    Sweep { batches: batches.into(), formats: vec![Format::F32], ..Sweep::default() }.record()
+}
+
+#[test]
+fn the_default_run_tells_the_whole_story() {
+    let said = [
+        "claim holds here: up to batch 16 (f32) and batch 8 (f16), a step costs at most 20% more",
+        "Decode (f32, batch 1) is memory-bound: 19.5 GFLOP/s, at 97% of DRAM bandwidth.",
+        "Prefill or a large batch (f32, batch 512) is compute-bound: 374 GFLOP/s",
+        "19× the total throughput, and each sequence waits 45.9 ms for a step instead of 1.72 ms",
+        "In f32 the roofs predict it at batch 21; it was measured at batch 19.",
+        "stays put",
+        "fewer bytes (a smaller format) or more reuse",
+        "10.2 FLOP/byte in f32, and an H100's is about 295 (989 dense f16 TFLOP/s over 3.35 TB/s)",
+    ];
+    check(&Sweep::default().record(), &said, &["seems", "are rough", "cache", "moves the ridge"]);
+}
+
+#[test]
+fn a_sweep_that_stops_early_claims_no_more_than_it_saw() {
+    let said = ["up to at least batch 16", "batch 16) is memory-bound", "stop too soon"];
+    check(&at_batches(&[1, 16]), &said, &["compute-bound"]);
+    check(&at_batches(&[1, 2]), &["Batch 2 (f32)"], &["Prefill"]);
+}
+
+#[test]
+fn each_outcome_of_the_claim_has_its_sentence() {
+    let said = ["no batch that ran is free", "holds only in part here", "at batch 512 is 19×"];
+    check(&at_batches(&[1, 512]), &said, &[]);
+    check(&at_batches(&[4, 64]), &["does not test", "measuring it takes batch 1"], &["Decode"]);
+    let control = Sweep { kernels: vec!["matvec"], ..Sweep::default() }.record();
+    check(
+        &control,
+        &["Matvec gains nothing", "does not test", "stays put"],
+        &["Prefill", "predict"],
+    );
+
+    let mut record = Sweep::default().record();
+    let f16 = &mut record.findings.batching[1];
+    (f16.claim, f16.top_gain) = (Claim::Fails, Some(0.9));
+    (f16.predicted_knee, f16.measured_knee) = (None, None);
+    let said = ["free only in f32", "holds in f32", "fails in f16", "is 0.90×", "predict none"];
+    check(&record, &said, &["holds here"]);
+}
+
+#[test]
+fn a_control_that_moved_is_not_said_to_stay_put() {
+    let mut record = Sweep::default().record();
+    record.points.iter_mut().rfind(|point| point.kernel == "matvec").unwrap().seconds =
+        Seconds(1.0);
+    check(&record, &["should not move, but it ran at 1.07 to 38.6 GFLOP/s in f16"], &["stays put"]);
+}
+
+#[test]
+fn formats_move_the_point_and_the_ridge() {
+    let said =
+        ["batch 8–16, depending on format", "q4_0 has 7.1× the intensity", "4.3× from f32 to int8"];
+    check(&Sweep::all_formats().record(), &said, &[]);
+}
+
+#[test]
+fn a_hot_run_names_its_ceilings() {
+    let record = Sweep { cache: Residence::Hot, ..Sweep::default() }.record();
+    let said = [
+        "With weights in cache",
+        "against L3 and L2, not DRAM",
+        "do not fit in cache",
+        "of L3 bandwidth",
+    ];
+    check(&record, &said, &["of DRAM bandwidth"]);
+}
+
+#[test]
+fn each_thread_count_has_a_verdict() {
+    let verdict = verdict(&Sweep { threads: vec![1, 2], ..Sweep::default() }.record());
+    let count = |words| verdict.matches(words).count();
+    assert_eq!(["On 1 thread", "On 2 threads", "batching claim", "H100"].map(count), [1, 1, 2, 1]);
+}
+
+#[test]
+fn only_serious_disturbances_take_the_confidence_away() {
+    let above = |activations_explain| Disturbance::AboveRoof { point: 0, activations_explain };
+    let slow = Disturbance::SlowRounds { roofs: 0, left_out: 3, slowest_pace: 0.55 };
+    let cases = [
+        (Disturbance::Scatter { roofs: 0, spread: 0.18 }, "±18%", true),
+        (Disturbance::SmallPool { times_cache: 1.5 }, "only 1.5× the caches", true),
+        (above(false), "matmul f32 at batch 1", true),
+        (above(true), "X and Y count as traffic", false),
+        (slow, "leave out 3 rounds", false),
+    ];
+    for (disturbance, cause, is_serious) in cases {
+        let mut record = Sweep::default().record();
+        record.findings.disturbances.push(disturbance);
+        if is_serious {
+            check(
+                &record,
+                &[cause, "run again", "In a disturbed run", "seems to hold"],
+                &["holds"],
+            );
+        } else {
+            check(&record, &[cause, "claim holds here"], &["disturbed"]);
+        }
+    }
+    check(&Record { quick: true, ..at_batches(&[1]) }, &["figures are rough"], &[]);
+}
+
+#[test]
+fn the_roofs_are_explained() {
+    let said = [
+        "The ridge is at 10.2 FLOP/byte",
+        "L3 gives 3.8×",
+        "6.3% of the compute roof (f32, no SIMD)",
+        "a write usually costs a read",
+        "H100",
+    ];
+    check(&fixtures::roofs_run(), &said, &["batching claim"]);
+}

@@ -1,0 +1,228 @@
+//! Draws a chart in characters.
+
+use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
+
+use super::canvas::{Canvas, Position};
+use super::page::{BOLD, DIM, PLAIN, Page, styled};
+use crate::report::chart::{Annotation, Axis, Chart, Hue, Limit, Marker, Panel, Series, Spot};
+use crate::units::three_digits;
+
+const ROWS: usize = 20;
+/// Room for the longest tick label.
+const TICK_WIDTH: usize = 6;
+const COLUMNS_PER_TICK: usize = 9;
+const ROWS_PER_TICK: usize = 3;
+
+/// Every series has a glyph of its own, since colour may be off.
+fn glyph(series: &Series) -> char {
+    let by_hue = match series.marker {
+        Marker::Dot => ['●', '▲', '■', '◆', '▼'],
+        Marker::Ring => ['○', '△', '□', '◇', '▽'],
+        Marker::Square => ['x', 'y', 'z', 'v', 'w'],
+        Marker::Triangle => ['+', '#', '%', '&', '='],
+        Marker::Diamond => ['*', '@', '$', '^', '!'],
+    };
+    by_hue[series.hue as usize]
+}
+
+fn style(series: &Series) -> Style {
+    let colour = match series.hue {
+        Hue::Blue => AnsiColor::BrightBlue,
+        Hue::Vermilion => AnsiColor::Red,
+        Hue::Green => AnsiColor::Cyan,
+        Hue::Purple => AnsiColor::Magenta,
+        Hue::Orange => AnsiColor::Yellow,
+    };
+    colour.on_default()
+}
+
+pub fn draw(page: &mut Page, chart: &Chart) {
+    for panel in &chart.panels {
+        let which = panel.heading.as_ref().map(|heading| format!(" on {heading}"));
+        page.heading(&format!("Roofline{} (log-log)", which.unwrap_or_default()));
+        let columns = page.room() - TICK_WIDTH - 2;
+        let mut plot =
+            Plot { x: &chart.x, y: &chart.y, columns, canvas: Canvas::new(columns, ROWS) };
+        let crowded_out = plot.paint(panel);
+        plot.print(page);
+        let key = |one: &Series| {
+            format!("{} {}", styled(style(one), &glyph(one).to_string()), one.name())
+        };
+        page.flow(panel.series.iter().map(key));
+        for Annotation { at, text, .. } in crowded_out {
+            let [x, y] = [at.x, at.y].map(three_digits);
+            page.paragraph(PLAIN, &format!("At ({x}, {y}): {text}"));
+        }
+        if let [first, _, ..] = &panel.series[..] {
+            let is_numbered = first.marks.iter().any(|mark| mark.label.is_some());
+            let numbers = is_numbered.then(|| format!(" Numbers belong to {}.", first.name()));
+            let numbers = numbers.unwrap_or_default();
+            page.paragraph(DIM, &format!("Marks on one spot hide each other.{numbers}"));
+        }
+    }
+}
+
+struct Plot<'a> {
+    x: &'a Axis,
+    y: &'a Axis,
+    columns: usize,
+    canvas: Canvas,
+}
+
+impl Plot<'_> {
+    fn position(&self, spot: Spot) -> Position {
+        // The far end of an axis belongs to the last cell.
+        let scale = |share: f64, cells: usize| share * (cells as f64 - 0.01);
+        Position {
+            column: scale(self.x.share(spot.x), self.columns),
+            row: scale(1.0 - self.y.share(spot.y), ROWS),
+        }
+    }
+
+    /// Returns the annotations that found no room.
+    fn paint<'p>(&mut self, panel: &'p Panel) -> Vec<&'p Annotation> {
+        for limit in &panel.limits {
+            let (pitch, style) = if limit.is_roof { (0.25, PLAIN) } else { (1.5, DIM) };
+            self.canvas.line(self.position(limit.from), self.position(limit.to), pitch, style);
+        }
+        for ridge in &panel.ridges {
+            self.canvas.drop_guide(self.position(ridge.at), '┊', DIM);
+        }
+        // The first series goes on top, except that rings would never show under it.
+        for series in
+            panel.series.iter().rev().sorted_by_key(|series| series.marker == Marker::Ring)
+        {
+            for mark in &series.marks {
+                self.canvas.put(self.position(mark.at), glyph(series), style(series));
+            }
+        }
+        panel.limits.iter().for_each(|limit| self.name_limit(limit));
+        let crowded_out = panel.annotations.iter().filter(|it| !self.annotate(it)).collect();
+        self.name_floor(panel);
+        self.number(panel.series.first());
+        crowded_out
+    }
+
+    /// Writes `text` at the first of `starts` that has room.
+    fn write(
+        &mut self,
+        text: &str,
+        style: Style,
+        starts: impl IntoIterator<Item = Position>,
+    ) -> bool {
+        starts.into_iter().any(|start| self.canvas.write(start, text, style))
+    }
+
+    /// As close to its spot as there is room, with an arrow that points at it.
+    fn annotate(&mut self, Annotation { at, text, above, .. }: &Annotation) -> bool {
+        let at = self.position(*at);
+        let back = -(text.chars().count() as f64 + 1.0);
+        let vertical = |down: f64| {
+            let arrow = if down < 0.0 { '↓' } else { '↑' };
+            [(format!("{arrow} {text}"), 0.0, down), (format!("{text} {arrow}"), back, down)]
+        };
+        let side = if *above { -1.0 } else { 1.0 };
+        let near = [side, -side].into_iter().flat_map(vertical);
+        let level = [2.0, 3.0, 4.0].map(|right| (format!("← {text}"), right, 0.0));
+        let far = [-2.0, 2.0, -3.0].into_iter().flat_map(vertical);
+        near.chain(level).chain(far).any(|(words, right, down)| {
+            self.canvas.write(
+                Position { column: at.column + right, row: at.row + down },
+                &words,
+                BOLD,
+            )
+        })
+    }
+
+    /// Above its line if there is room. Otherwise its name alone goes on the line itself.
+    fn name_limit(&mut self, limit: &Limit) {
+        let (Some(name), Some(label)) = (&limit.name, limit.labels.first()) else { return };
+        let (from, to) = (self.position(limit.from), self.position(limit.to));
+        let style = if limit.is_roof { PLAIN } else { DIM };
+        let length = |text: &str| text.chars().count() as f64;
+        let (beside, upon) = if limit.is_flat() {
+            let ending = |text, row| Position { column: to.column + 1.0 - length(text), row };
+            (vec![ending(label, to.row - 1.0)], vec![ending(name, to.row)])
+        } else {
+            let crossings = (to.row as usize + 2..from.row as usize).map(|row| {
+                let share = (row as f64 + 0.5 - from.row) / (to.row - from.row);
+                Position {
+                    column: from.column + share * (to.column - from.column),
+                    row: row as f64,
+                }
+            });
+            let left = |at: Position| Position { column: at.column - length(label) - 3.0, ..at };
+            // Ceilings run too close together for words between them to be told apart.
+            (crossings.clone().filter(|_| limit.is_roof).map(left).collect(), crossings.collect())
+        };
+        if !self.write(label, style, beside) {
+            upon.into_iter().any(|start| self.canvas.write_over(start, name, style));
+        }
+    }
+
+    /// Names the regions and the ridges along the bottom.
+    fn name_floor(&mut self, panel: &Panel) {
+        let upwards =
+            |column| (ROWS - 5..ROWS).rev().map(move |row| Position { column, row: row as f64 });
+        for region in &panel.regions {
+            let columns = region.outline.iter().map(|&corner| self.position(corner).column);
+            let (left, right) = columns.minmax().into_option().unwrap_or_default();
+            let slack = right - left - region.name.len() as f64;
+            if slack >= 2.0 {
+                self.write(&region.name, DIM, upwards(left + 0.6 * slack));
+            }
+        }
+        for ridge in panel.ridges.iter().rev() {
+            let Some(label) = ridge.labels.last() else { continue };
+            let starts = upwards(self.position(ridge.at).column).skip(1);
+            self.write(
+                &format!("← {label}"),
+                PLAIN,
+                starts.map(|at| Position { column: at.column + 1.0, ..at }),
+            );
+        }
+    }
+
+    /// Cells are too coarse to tell whose number is whose, so only one series gets any.
+    fn number(&mut self, series: Option<&Series>) {
+        let Some(series) = series else { return };
+        for mark in series.marks.iter().rev() {
+            let Some(label) = &mark.label else { continue };
+            let at = self.position(mark.at);
+            let column = at.column - (label.len() / 2) as f64;
+            self.write(
+                label,
+                style(series),
+                [1.0, -1.0].map(|step| Position { column, row: at.row + step }),
+            );
+        }
+    }
+
+    fn print(&self, page: &mut Page) {
+        let mut beside = vec![None; ROWS];
+        for tick in self.y.ticks(ROWS / ROWS_PER_TICK) {
+            beside[self.position(Spot { x: self.x.low, y: tick.value }).row as usize] =
+                Some(tick.label);
+        }
+        page.paragraph(DIM, &self.y.title);
+        for (label, line) in beside.into_iter().zip(self.canvas.lines()) {
+            let edge = if label.is_some() { '┤' } else { '│' };
+            page.line(PLAIN, &format!("{:>TICK_WIDTH$} {edge}{line}", label.unwrap_or_default()));
+        }
+
+        let mut rule = vec!['─'; self.columns];
+        let mut below = Canvas::new(self.columns, 2);
+        for tick in self.x.ticks(self.columns / COLUMNS_PER_TICK) {
+            let column = self.position(Spot { x: tick.value, y: self.y.low }).column;
+            rule[column as usize] = '┬';
+            let last_start = self.columns.saturating_sub(tick.label.len()) as f64;
+            let column = (column - (tick.label.len() / 2) as f64).clamp(0.0, last_start);
+            below.write(Position { column, row: 0.0 }, &tick.label, PLAIN);
+        }
+        let column = self.columns.saturating_sub(self.x.title.len()) as f64 / 2.0;
+        below.write(Position { column, row: 1.0 }, &self.x.title, DIM);
+        page.line(PLAIN, &format!("{:TICK_WIDTH$} └{}", "", String::from_iter(rule)));
+        below.lines().for_each(|line| page.line(PLAIN, &format!("{:TICK_WIDTH$}  {line}", "")));
+    }
+}

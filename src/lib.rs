@@ -1,10 +1,22 @@
 //! Real LLM decode and prefill kernels on a measured roofline.
 
+mod analysis;
+mod error;
+pub mod experiment;
 pub mod format;
+pub mod input;
+pub mod kernel;
+pub mod machine;
+mod measure;
 pub mod record;
 pub mod report;
 pub mod roofline;
+mod statistics;
 pub mod units;
+
+pub use ndarray;
+
+pub use crate::error::{Error, Result};
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -27,7 +27,7 @@ pub struct Batching {
     pub format: Format,
     /// Whether the batching claim holds.
     pub claim: Claim,
-    /// The largest batch up to which a step costs at most 20% more than batch 1. `None` without batch 1.
+    /// The largest batch whose step costs at most 20% more than batch 1. `None` without batch 1.
     pub free_batch: Option<usize>,
     /// The largest batch that was run.
     pub top_batch: usize,

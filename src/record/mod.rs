@@ -12,7 +12,7 @@ use strum::Display;
 
 pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, SpeedUp};
 pub use self::host::{CacheLevel, Host};
-pub use self::point::{Point, Residence, Source};
+pub use self::point::{Kernel, Point, Residence, Source};
 pub use self::roofs::{Band, Ceiling, Level, Roofs, Round, Spread};
 use crate::roofline::Roofline;
 

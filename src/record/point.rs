@@ -1,7 +1,7 @@
 //! One point on the roofline.
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::format::{Arithmetic, Format};
 use crate::roofline::{Bound, Cost, Shape};
@@ -46,6 +46,11 @@ pub struct Point {
 }
 
 impl Point {
+    /// Whether it is a point of `kernel`.
+    pub fn is(&self, kernel: Kernel) -> bool {
+        self.kernel == <&str>::from(kernel)
+    }
+
     /// Operations per second.
     pub fn flop_rate(&self) -> FlopRate {
         self.cost.flops / self.seconds
@@ -78,4 +83,18 @@ pub enum Residence {
     Cold,
     /// Wherever the last step left it: every step uses the same copy.
     Hot,
+}
+
+/// A way to compute the product of a sweep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Kernel {
+    /// Ours: one pass over the weights for the whole batch.
+    Matmul,
+    /// The control: the same code, but one pass over the next copy of the weights for each row.
+    Matvec,
+    /// The general-purpose crate, in f32. It repacks the weights on every call.
+    Matrixmultiply,
+    /// Three plain loops, in f32.
+    Naive,
 }

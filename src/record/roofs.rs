@@ -64,6 +64,15 @@ pub enum Level {
     FlopsPerSecond(FlopRate),
 }
 
+impl Level {
+    /// Bytes or operations per second, whichever it counts.
+    pub fn per_second(self) -> f64 {
+        match self {
+            Self::BytesPerSecond(Bandwidth(rate)) | Self::FlopsPerSecond(FlopRate(rate)) => rate,
+        }
+    }
+}
+
 /// The band of each roof.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spread {
@@ -89,4 +98,14 @@ pub struct Round {
     pub pace: f64,
     /// Whether it counts. Medians leave out the rounds in which the machine was much slower.
     pub steady: bool,
+}
+
+impl Round {
+    /// Of one item for each of `rounds`, those that count.
+    pub fn steady_only<I: IntoIterator>(
+        rounds: &[Self],
+        items: I,
+    ) -> impl Iterator<Item = I::Item> {
+        rounds.iter().zip(items).filter_map(|(round, item)| round.steady.then_some(item))
+    }
 }

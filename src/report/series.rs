@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::words;
 use crate::format::{Arithmetic, Format};
-use crate::record::{Batching, Command, Point, Record, Residence, Roofs, SpeedUp};
+use crate::record::{Batching, Command, Kernel, Point, Record, Residence, Roofs, SpeedUp};
 use crate::roofline::Roofline;
 
 /// The smallest batch that may be called large.
@@ -24,12 +24,12 @@ pub enum Role {
 
 impl Role {
     fn of(kernel: &str) -> Self {
-        match kernel {
-            "matmul" => Self::Matmul,
-            "matvec" => Self::Control,
-            "matrixmultiply" => Self::Library,
-            "naive" => Self::Naive,
-            _ => Self::Other,
+        match kernel.parse() {
+            Ok(Kernel::Matmul) => Self::Matmul,
+            Ok(Kernel::Matvec) => Self::Control,
+            Ok(Kernel::Matrixmultiply) => Self::Library,
+            Ok(Kernel::Naive) => Self::Naive,
+            Err(_) => Self::Other,
         }
     }
 }

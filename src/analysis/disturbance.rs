@@ -1,0 +1,53 @@
+//! Signs that a run does not describe the machine at rest.
+
+use crate::record::{Disturbance, Point, Record, Round};
+use crate::statistics::{Sorted, median};
+
+/// A share of roof above this needs explaining.
+const HIGHEST_SHARE: f64 = 1.05;
+/// The typical point's share of roof varies less than this on a machine that is merely shared.
+const WIDEST_SPREAD: f64 = 0.1;
+
+pub(super) fn find(record: &Record) -> Vec<Disturbance> {
+    let mut found = Vec::new();
+    for (index, roofs) in record.roofs.iter().enumerate() {
+        let slow = || roofs.rounds.iter().filter(|round| !round.steady);
+        if let Some(slowest_pace) = slow().map(|round| round.pace).reduce(f64::min) {
+            found.push(Disturbance::SlowRounds {
+                roofs: index,
+                left_out: slow().count(),
+                slowest_pace,
+            });
+        }
+        let spread_of_share = |point: &Point| {
+            let shares =
+                point.roof_samples.iter().zip(&point.samples).map(|(&least, &taken)| least / taken);
+            Sorted::from_iter(Round::steady_only(&roofs.rounds, shares)).spread()
+        };
+        let spread =
+            median(record.points.iter().filter(|point| point.roofs == index).map(spread_of_share));
+        if spread > WIDEST_SPREAD {
+            found.push(Disturbance::Scatter { roofs: index, spread });
+        }
+    }
+    for (index, point) in
+        record.points.iter().enumerate().filter(|(_, point)| point.efficiency > HIGHEST_SHARE)
+    {
+        found.push(Disturbance::AboveRoof {
+            point: index,
+            activations_explain: fits_without_activations(record, point),
+        });
+    }
+    found
+}
+
+/// Whether the point would be under its roof if X and Y did not count as traffic.
+fn fits_without_activations(record: &Record, point: &Point) -> bool {
+    point.shape.is_some_and(|shape| {
+        let mut weights_only = point.cost;
+        weights_only.bytes.0 -= shape.activation_bytes(point.batch).0;
+        let roofline = record.roofline(point);
+        point.efficiency * (roofline.least_time(weights_only) / roofline.least_time(point.cost))
+            <= HIGHEST_SHARE
+    })
+}

@@ -1,0 +1,26 @@
+//! From a record's points to its findings. Every ratio is paired: both times come from one round.
+
+mod batching;
+mod disturbance;
+#[cfg(test)]
+mod tests;
+
+use crate::record::{Point, Record, Round};
+use crate::statistics::median;
+
+/// Adds what the points show to the findings that the experiment made itself.
+pub(crate) fn conclude(record: &mut Record) {
+    record.findings.batching = batching::of_each_series(record);
+    record.findings.speed_ups = batching::speed_ups(record);
+    let disturbances = disturbance::find(record);
+    record.findings.disturbances.extend(disturbances);
+}
+
+/// How many times longer a step of `point` takes than one of `base`, under the same roofs.
+fn time_ratio(record: &Record, point: &Point, base: &Point) -> f64 {
+    let pairs = point.samples.iter().zip(&base.samples);
+    median(
+        Round::steady_only(&record.roofs[point.roofs].rounds, pairs)
+            .map(|(&time, &base)| time / base),
+    )
+}

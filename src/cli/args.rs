@@ -1,0 +1,157 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use ridgewalk::experiment::{Settings, Sweep};
+use ridgewalk::format::Format;
+use ridgewalk::input::{counts, names};
+use ridgewalk::kernel::{DotProducts, Isa, Kernels};
+use ridgewalk::machine::Machine;
+use ridgewalk::record::{Kernel, Residence};
+use ridgewalk::roofline::Shape;
+
+/// One value of a flag. The alias keeps clap from reading a `Vec` as a repeated flag.
+type List<T> = Vec<T>;
+
+const LISTS: &str =
+    "A LIST of numbers reads 1,2,4 or 1-16 or 8-64+8 or 1-512x2, and 8k means 8192.";
+
+/// Runs real LLM decode and prefill kernels on this CPU, and draws them on its measured roofline.
+///
+/// With no command, runs `sweep`.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = LISTS)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    sweep: SweepArgs,
+}
+
+impl Cli {
+    pub fn command(self) -> Command {
+        self.command.unwrap_or(Command::Sweep(self.sweep))
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Multiply one weight matrix at a range of batches, to see how far batching is free
+    #[command(after_help = format!("{LISTS}\n\nExamples:\n  ridgewalk --quick\n  ridgewalk sweep --format all --kernel matmul\n  ridgewalk sweep --shape 14336x4096 --format q4_0 --batch 1-32"))]
+    Sweep(SweepArgs),
+    /// Measure the roofs, with the cache, one-thread and no-SIMD ceilings
+    #[command(after_help = "Example:\n  ridgewalk roofs --threads 1,4")]
+    Roofs {
+        #[command(flatten)]
+        measuring: Measuring,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Draw a saved run again, without measuring
+    #[command(after_help = "Example:\n  ridgewalk report reports/example/run.json")]
+    Report {
+        /// A run.json, or the folder that holds one
+        run: PathBuf,
+        #[command(flatten)]
+        output: Output,
+    },
+}
+
+#[derive(Args)]
+pub struct SweepArgs {
+    /// The weight matrix, outputs by inputs [default: 4096x4096, or what fits the cache when hot]
+    #[arg(long, value_name = "NxK", allow_hyphen_values = true)]
+    shape: Option<Shape>,
+    /// Weight formats: f32, f16, bf16, q8_0, q4_0 or all [default: f32,f16]
+    #[arg(long, value_name = "LIST", value_parser = names::<Format>)]
+    format: Option<List<Format>>,
+    /// Rows of X: one token each of so many sequences (decode), or so many tokens of one prompt
+    /// (prefill) [default: 1-512x2, with the slow kernels stopping sooner]
+    #[arg(long, value_name = "LIST", value_parser = counts, allow_hyphen_values = true)]
+    batch: Option<List<usize>>,
+    /// matmul (ours), matvec (one product for each sequence), matrixmultiply (the crate; f32),
+    /// naive (three loops; f32) or all [default: matmul,matvec,matrixmultiply]
+    #[arg(long, value_name = "LIST", value_parser = names::<Kernel>)]
+    kernel: Option<List<Kernel>>,
+    /// cold: weights come from DRAM, as a real model's do; hot: they stay in cache
+    #[arg(long, value_name = "cold|hot", default_value = "cold", value_parser = residence)]
+    cache: Residence,
+    #[command(flatten)]
+    pub measuring: Measuring,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+impl SweepArgs {
+    pub fn sweep(&self) -> Sweep {
+        let default = Sweep::default();
+        Sweep {
+            shape: self.shape,
+            formats: self.format.clone().unwrap_or(default.formats),
+            kernels: self.kernel.clone().unwrap_or(default.kernels),
+            batches: self.batch.clone(),
+            cache: self.cache,
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct Measuring {
+    /// Thread counts, each with roofs of its own [default: the physical cores]
+    #[arg(long, value_name = "LIST", value_parser = counts, allow_hyphen_values = true)]
+    threads: Option<List<usize>>,
+    /// The instruction set: auto, avx512, avx2, neon or portable
+    #[arg(long, default_value = "auto", value_parser = isa)]
+    isa: Isa,
+    /// Leave the bf16 and int8 dot-product instructions unused, as on an older CPU
+    #[arg(long)]
+    no_dot: bool,
+    /// Take few samples, for a rough answer in seconds
+    #[arg(long)]
+    quick: bool,
+    /// The seed of the random inputs
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+impl Measuring {
+    pub fn settings(&self, machine: &Machine) -> ridgewalk::Result<Settings> {
+        let default = Settings::for_machine(machine);
+        Ok(Settings {
+            threads: self.threads.clone().unwrap_or(default.threads),
+            kernels: Kernels::new(
+                self.isa,
+                if self.no_dot { DotProducts::Off } else { DotProducts::Native },
+            )?,
+            quick: self.quick,
+            seed: self.seed,
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// The folder for run.json, points.csv and roofline.svg [default: a new one under reports/]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print only the record, as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// A name for the run
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub label: Option<String>,
+}
+
+fn residence(name: &str) -> Result<Residence, &'static str> {
+    name.parse().map_err(|_| "choose cold or hot")
+}
+
+fn isa(name: &str) -> Result<Isa, &'static str> {
+    if name.eq_ignore_ascii_case("auto") {
+        return Ok(Kernels::best().isa());
+    }
+    name.parse().map_err(|_| "choose from auto, avx512, avx2, neon or portable")
+}

@@ -1,0 +1,103 @@
+//! The command line: arguments in; progress, output and an exit code out.
+
+mod args;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ridgewalk::experiment::{self, Progress, Settings};
+use ridgewalk::machine::Machine;
+use ridgewalk::record::Record;
+use ridgewalk::report::{self, Destination, Terminal};
+use ridgewalk::{Error, Result, input};
+
+use self::args::{Cli, Command, Measuring, Output};
+
+fn main() -> ExitCode {
+    let Err(error) = run(Cli::parse().command()) else {
+        return ExitCode::SUCCESS;
+    };
+    note(&format!("error: {error}"));
+    ExitCode::from(if matches!(error, Error::Invalid(_) | Error::MissingIsa { .. }) {
+        2
+    } else {
+        1
+    })
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Sweep(args) => {
+            measure(&args.measuring, &args.output, |machine, settings, progress| {
+                args.sweep().run(machine, settings, progress)
+            })
+        }
+        Command::Roofs { measuring, output } => measure(&measuring, &output, experiment::roofs),
+        Command::Report { run, output } => {
+            let record = labelled(input::read_record(&run)?, &output);
+            let holds_this_run = |folder: &&std::path::Path| {
+                input::read_record(folder).is_ok_and(|saved| saved == record)
+            };
+            let destination = match output.out.as_deref().filter(holds_this_run) {
+                Some(folder) => Destination::beside_its_record(folder),
+                None => Destination::new(output.out.as_deref())?,
+            };
+            deliver(&record, &destination, &output)
+        }
+    }
+}
+
+fn measure(
+    measuring: &Measuring,
+    output: &Output,
+    experiment: impl FnOnce(&Machine, &Settings, Progress) -> Result<Record>,
+) -> Result<()> {
+    const TICKS: u64 = 1000;
+    let machine = Machine::detect();
+    let settings = measuring.settings(&machine)?;
+    let destination = Destination::new(output.out.as_deref())?;
+
+    let style = ProgressStyle::with_template("{msg:22} {wide_bar} {percent:>3}% {elapsed:>3}")
+        .expect("a valid template");
+    let bar = ProgressBar::new(TICKS).with_style(style).with_finish(ProgressFinish::AndClear);
+    bar.set_message("Preparing and checking");
+    let record = experiment(&machine, &settings, &|share| {
+        let position = (share * TICKS as f64) as u64;
+        // Drawing wakes the terminal, which competes for the cores, so it is kept rare.
+        if position >= bar.position() + 10 {
+            bar.set_message("Measuring");
+            bar.set_position(position);
+        }
+    });
+    drop(bar);
+    deliver(&labelled(record?, output), &destination, output)
+}
+
+fn labelled(record: Record, output: &Output) -> Record {
+    Record { label: output.label.clone().or(record.label), ..record }
+}
+
+/// Saves and prints. Neither's failure stops the other.
+fn deliver(record: &Record, destination: &Destination, output: &Output) -> Result<()> {
+    let saved = destination.save(record);
+    let text =
+        if output.json { report::json(record) } else { report::text(record, Terminal::detect()) };
+    let printed = anstream::stdout().write_all(text.as_bytes());
+    note(&format!("\nSaved run.json, points.csv and roofline.svg in {}", saved?.display()));
+    match printed {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::File { path: "standard output".into(), problem: cause.to_string() })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a line to standard error. It may quote a file or its name, so control characters are escaped.
+fn note(text: &str) {
+    let shown = |c: char| {
+        if c.is_control() && c != '\n' { c.escape_default().collect() } else { String::from(c) }
+    };
+    let _ = writeln!(io::stderr(), "{}", text.chars().map(shown).collect::<String>());
+}

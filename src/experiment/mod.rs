@@ -1,0 +1,26 @@
+//! The questions that ridgewalk answers. Each runs on this machine and returns a [`Record`].
+//!
+//! ```
+//! use ridgewalk::experiment::{Settings, Sweep};
+//! use ridgewalk::{format::Format, machine::Machine, record::Kernel};
+//!
+//! let machine = Machine::detect();
+//! let sweep = Sweep {
+//!     formats: vec![Format::F16],
+//!     kernels: vec![Kernel::Matmul],
+//!     batches: Some(vec![1, 8]),
+//!     ..Sweep::default()
+//! };
+//! let settings = Settings { quick: true, ..Settings::for_machine(&machine) };
+//! let record = sweep.run(&machine, &settings, &|_| ())?;
+//! assert_eq!(record.points[1].cost.bytes.0, 33_816_576);
+//! # Ok::<(), ridgewalk::Error>(())
+//! ```
+
+mod roofs;
+mod session;
+mod sweep;
+
+pub use self::roofs::roofs;
+pub use self::session::{Progress, Settings};
+pub use self::sweep::{Case, Sweep, Workload};

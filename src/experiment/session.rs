@@ -1,0 +1,110 @@
+//! What every measuring experiment shares: its settings, and the way from surveys to a record.
+
+use crate::analysis;
+use crate::error::{Error, Result};
+use crate::kernel::Kernels;
+use crate::machine::{Machine, Team, Workers};
+use crate::measure::{Effort, Pools, Survey};
+use crate::record::{Command, Findings, Record, SCHEMA};
+
+/// Hears the share of a run that is done, from 0 to 1.
+pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
+
+/// How to measure.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The whole experiment runs once for each of these.
+    pub threads: Vec<usize>,
+    /// The instructions to use, for roofs and points alike.
+    pub kernels: Kernels,
+    /// Take few samples, for a rough answer in seconds.
+    pub quick: bool,
+    /// The seed of the random inputs.
+    pub seed: u64,
+}
+
+impl Settings {
+    /// The most thread counts in one run.
+    pub const MAX_THREAD_COUNTS: usize = 64;
+
+    /// One thread for each physical core, and the fastest instructions.
+    pub fn for_machine(machine: &Machine) -> Self {
+        Self {
+            threads: vec![machine.host().cores],
+            kernels: Kernels::best(),
+            quick: false,
+            seed: 1,
+        }
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        if !(1..=Self::MAX_THREAD_COUNTS).contains(&self.threads.len()) {
+            return Err(Error::Invalid(format!(
+                "a run takes from 1 to {} thread counts",
+                Self::MAX_THREAD_COUNTS
+            )));
+        }
+        self.threads.iter().try_for_each(|&threads| Workers::check(threads))?;
+        if cfg!(debug_assertions) { Err(Error::DebugBuild) } else { Ok(()) }
+    }
+}
+
+/// A record in the making.
+pub(super) struct Session<'a> {
+    pub machine: &'a Machine,
+    pub settings: &'a Settings,
+    pub pools: Pools,
+    pub record: Record,
+    progress: Progress<'a>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        command: Command,
+        machine: &'a Machine,
+        settings: &'a Settings,
+        pools: Pools,
+        progress: Progress<'a>,
+    ) -> Self {
+        let record = Record {
+            schema: SCHEMA,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            command,
+            label: None,
+            created: format!("{:.0}", jiff::Timestamp::now()),
+            seed: settings.seed,
+            quick: settings.quick,
+            machine: machine.host().clone(),
+            roofs: Vec::new(),
+            points: Vec::new(),
+            findings: Findings {
+                disturbances: pools.shortfall().into_iter().collect(),
+                ..Findings::default()
+            },
+        };
+        Self { machine, settings, pools, record, progress }
+    }
+
+    /// Calls `measure` with a team of each size, and draws the conclusions.
+    pub fn for_each_team(
+        mut self,
+        measure: impl Fn(&mut Self, &Team) -> Result<()> + Sync,
+    ) -> Result<Record> {
+        for &threads in &self.settings.threads {
+            self.machine.workers(threads)?.run(|team| measure(&mut self, team))?;
+        }
+        analysis::conclude(&mut self.record);
+        Ok(self.record)
+    }
+
+    /// Runs `survey`, and adds its roofs and points to the record.
+    pub fn take(&mut self, survey: Survey) -> Result<()> {
+        let (index, count) = (self.record.roofs.len(), self.settings.threads.len());
+        let effort = if self.settings.quick { Effort::QUICK } else { Effort::FULL };
+        let progress = |share| (self.progress)((index as f64 + share) / count as f64);
+        let (roofs, points) = survey.run(&self.record.machine.cpu, index, effort, &progress)?;
+        self.record.roofs.push(roofs);
+        self.record.points.extend(points);
+        Ok(())
+    }
+}

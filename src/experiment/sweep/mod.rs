@@ -1,0 +1,195 @@
+//! Does batching come free here, and up to which batch?
+
+mod workload;
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+pub use self::workload::{Case, Workload};
+use self::workload::{Plan, Timed};
+use super::session::{Progress, Session, Settings};
+use crate::error::{Error, Result};
+use crate::format::Format;
+use crate::machine::{Machine, Team};
+use crate::measure::{Probe, Subject, Survey};
+use crate::record::{Command, Kernel, Record, Residence};
+use crate::roofline::Shape;
+use crate::units::Bytes;
+
+/// One weight matrix, multiplied at a range of batches.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    /// `None` is 4096x4096 when cold, and a square that fits this machine's cache when hot.
+    pub shape: Option<Shape>,
+    /// Each is run by every kernel that has it.
+    pub formats: Vec<Format>,
+    /// What to run.
+    pub kernels: Vec<Kernel>,
+    /// `None` doubles from 1 to 512, and stops the slow kernels sooner.
+    pub batches: Option<Vec<usize>>,
+    /// Where the weights are when a step begins.
+    pub cache: Residence,
+}
+
+impl Default for Sweep {
+    fn default() -> Self {
+        Self {
+            shape: None,
+            formats: vec![Format::F32, Format::F16],
+            kernels: vec![Kernel::Matmul, Kernel::Matvec, Kernel::Matrixmultiply],
+            batches: None,
+            cache: Residence::Cold,
+        }
+    }
+}
+
+impl Sweep {
+    /// The largest batch.
+    pub const MAX_BATCH: usize = 1 << 16;
+    /// The most points in one run.
+    pub const MAX_POINTS: usize = 5000;
+
+    /// Checks every kernel against the reference, and then times it between probes of its roofs.
+    pub fn run(
+        &self,
+        machine: &Machine,
+        settings: &Settings,
+        progress: Progress,
+    ) -> Result<Record> {
+        let plan = self.plan(machine, settings)?;
+        let session = Session::new(Command::Sweep, machine, settings, plan.pools, progress);
+        session.for_each_team(|session, team| measure(&plan, session, team))
+    }
+
+    /// Makes the matrices, for a caller that does its own timing.
+    pub fn prepare(&self, machine: &Machine, settings: &Settings, team: &Team) -> Result<Workload> {
+        Workload::new(team, &self.plan(machine, settings)?)
+    }
+
+    /// Every kernel, format and batch that will run.
+    pub fn cases(&self, quick: bool) -> Vec<Case> {
+        let mut cases = Vec::new();
+        for &kernel in self.kernels.iter().unique() {
+            let batches = self.batches.clone().unwrap_or_else(|| default_batches(kernel, quick));
+            let formats =
+                self.formats.iter().unique().filter(|&&format| workload::supports(kernel, format));
+            let pairs = formats.cartesian_product(batches.into_iter().sorted().dedup());
+            cases.extend(pairs.map(|(&format, batch)| Case { kernel, format, batch }));
+        }
+        cases
+    }
+
+    fn plan(&self, machine: &Machine, settings: &Settings) -> Result<Plan> {
+        let cases = self.cases(settings.quick);
+        let refuse = |problem: String| Err(Error::Invalid(problem));
+        if let Some(case) = cases.iter().find(|case| !(1..=Self::MAX_BATCH).contains(&case.batch)) {
+            return refuse(format!(
+                "a batch must be from 1 to {}, not {}",
+                Self::MAX_BATCH,
+                case.batch
+            ));
+        }
+        if cases.is_empty() {
+            return refuse("there is nothing to run: matrixmultiply and naive have only f32, so add that format or the matmul kernel".into());
+        }
+        let points = cases.len() * settings.threads.len();
+        if points > Self::MAX_POINTS {
+            return refuse(format!(
+                "that is {points} points, and a run takes at most {}; shorten a list",
+                Self::MAX_POINTS
+            ));
+        }
+        settings.validate()?;
+        let shape = self.shape.unwrap_or_else(|| self.default_shape(machine, settings));
+        Plan::new(machine, settings, shape, self.cache, cases)
+    }
+
+    fn default_shape(&self, machine: &Machine, settings: &Settings) -> Shape {
+        let square = |side| Shape::new(side, side).expect("a small side");
+        if self.cache == Residence::Cold {
+            return square(4096);
+        }
+        // A quarter of the last level leaves room for X and Y. A guest may get little of its host's.
+        let threads = settings.threads.iter().copied().min().unwrap_or(1);
+        let last_level =
+            machine.caches_of(threads).last().map_or(Bytes::mib(2), |level| level.total());
+        let room = Bytes(last_level.0 / 4).min(Bytes::mib(4) * threads as u64);
+        let fits =
+            |shape: &Shape| self.formats.iter().all(|&format| shape.weight_bytes(format) <= room);
+        (1..=32).rev().map(|step| square(128 * step)).find(fits).unwrap_or(square(64))
+    }
+}
+
+fn default_batches(kernel: Kernel, quick: bool) -> Vec<usize> {
+    let top = match (kernel, quick) {
+        (Kernel::Matmul, _) | (Kernel::Matrixmultiply, false) => 512,
+        (Kernel::Matvec, false) => 32,
+        (Kernel::Matvec | Kernel::Matrixmultiply, true) | (Kernel::Naive, false) => 8,
+        (Kernel::Naive, true) => 2,
+    };
+    (0..=usize::ilog2(top)).map(|power| 1 << power).collect()
+}
+
+fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
+    let kernels = &session.settings.kernels;
+    let workload = Workload::new(team, plan)?;
+    let mut survey = Survey::new(
+        team,
+        kernels,
+        Probe::dram(team, kernels, Probe::cold_data(team, session.pools)?),
+    );
+
+    // Hot weights are held against a probe of their own size, wherever that size happens to live.
+    let mut ceilings = BTreeMap::new();
+    if plan.cache == Residence::Hot {
+        let caches = session.machine.caches_of(team.size());
+        for size in plan
+            .cases
+            .iter()
+            .map(|case| plan.shape.weight_bytes(case.format))
+            .unique_by(|size| size.0)
+        {
+            let level = caches.iter().find(|level| level.total() >= size);
+            let name = level.map_or("DRAM and cache".into(), |level| format!("L{}", level.level));
+            ceilings.insert(size, survey.add_ceiling(name, Probe::cache(team, kernels, size)?));
+        }
+    }
+    for &case in &plan.cases {
+        let subject = Subject {
+            kernel: case.kernel.to_string(),
+            format: case.format,
+            shape: Some(plan.shape),
+            batch: case.batch,
+            cost: case.cost(plan.shape),
+            ceiling: ceilings.get(&plan.shape.weight_bytes(case.format)).copied(),
+        };
+        survey.add_point(subject, Timed { team, workload: &workload, case });
+    }
+    session.record.findings.format_errors = workload.format_errors(team)?;
+    session.take(survey)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hot_default_fits_the_cache_or_a_small_guess() {
+        let sweep = Sweep { cache: Residence::Hot, ..Sweep::default() };
+        let shape = |caches: &[_]| {
+            let machine = Machine::imagined(4, caches, Bytes::mib(8000));
+            sweep.default_shape(&machine, &Settings::for_machine(&machine)).to_string()
+        };
+        assert_eq!(shape(&[(2, Bytes::kib(256), 1), (3, Bytes::mib(6), 4)]), "512x512");
+        assert_eq!(shape(&[(3, Bytes::mib(504), 4)]), "2048x2048");
+        assert_eq!(shape(&[]), "256x256");
+    }
+
+    #[test]
+    fn the_control_pays_for_the_weights_on_every_row() {
+        let shape = Shape::new(4096, 4096).unwrap();
+        let cost = Case { kernel: Kernel::Matvec, format: Format::F16, batch: 8 }.cost(shape);
+        assert_eq!((cost.flops.0, cost.bytes.0), (268_435_456, 8 * (33_554_432 + 32_768)));
+    }
+}

@@ -1,0 +1,7 @@
+//! What users bring: lists on the command line, and saved records.
+
+mod list;
+mod saved_run;
+
+pub use self::list::{ListError, counts, names};
+pub use self::saved_run::read_record;

@@ -1,0 +1,130 @@
+//! Opens a `run.json`, and makes sure that it can be drawn.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytes;
+use serde::Deserialize;
+
+use crate::error::{Error, Result};
+use crate::record::{Disturbance, Level, Point, Record, Roofs, SCHEMA};
+use crate::units::Bytes;
+
+/// The largest run that can be asked for saves about half of this.
+const MAX_FILE: Bytes = Bytes::mib(64);
+
+/// Reads a saved record from a file, or from the `run.json` in a folder.
+pub fn read_record(path: &Path) -> Result<Record> {
+    let path = if path.is_dir() { path.join("run.json") } else { path.to_owned() };
+    read_text(&path).and_then(|text| parse(&text)).map_err(|problem| Error::File { path, problem })
+}
+
+fn read_text(path: &Path) -> std::result::Result<String, String> {
+    let mut text = String::new();
+    let read = |file| DecodeReaderBytes::new(file).take(MAX_FILE.0 + 1).read_to_string(&mut text);
+    let len =
+        File::open(path).and_then(read).map_err(|cause| format!("cannot be read: {cause}"))?;
+    if len as u64 > MAX_FILE.0 {
+        Err(format!("is larger than {MAX_FILE}, which no run.json is"))
+    } else {
+        Ok(text)
+    }
+}
+
+fn parse(text: &str) -> std::result::Result<Record, String> {
+    #[derive(Deserialize)]
+    struct Version {
+        schema: u32,
+    }
+    let foreign = |cause| format!("is not a run.json as ridgewalk saves it: {cause}");
+    let Version { schema } = serde_json::from_str(text).map_err(foreign)?;
+    if schema != SCHEMA {
+        return Err(format!(
+            "has schema {schema}, but this ridgewalk reads schema {SCHEMA}; upgrade ridgewalk"
+        ));
+    }
+    let record = serde_json::from_str(text).map_err(foreign)?;
+    damage(&record).map_or(Ok(record), |part| {
+        Err(format!("is damaged: {part} has an impossible figure or index"))
+    })
+}
+
+/// The first part of a record that no run could have made.
+fn damage(record: &Record) -> Option<String> {
+    if record.roofs.is_empty() {
+        return Some("roofs".into());
+    }
+    let roofs = record
+        .roofs
+        .iter()
+        .position(|roofs| !sound_roofs(roofs))
+        .map(|index| format!("roofs[{index}]"));
+    let point = || {
+        record
+            .points
+            .iter()
+            .position(|point| !sound_point(record, point))
+            .map(|index| format!("points[{index}]"))
+    };
+    roofs.or_else(point).or_else(|| (!sound_findings(record)).then(|| "findings".into()))
+}
+
+/// Wide enough for any real figure, and narrow enough that no product of a few overflows.
+fn plausible(figure: f64) -> bool {
+    (1e-15..1e24).contains(&figure)
+}
+
+fn sound_roofs(roofs: &Roofs) -> bool {
+    let memory = roofs.spread.memory_bytes_per_second;
+    let peaks = roofs.flops_per_second.values().map(|peak| peak.0);
+    let bands = roofs.spread.flops_per_second.values().flat_map(|band| [band.low.0, band.high.0]);
+    let ceilings = roofs.ceilings.iter().map(|ceiling| ceiling.level.per_second());
+    let mut figures = [roofs.memory_bytes_per_second.0, memory.low.0, memory.high.0]
+        .into_iter()
+        .chain(peaks)
+        .chain(bands)
+        .chain(ceilings);
+    figures.all(plausible) && !roofs.flops_per_second.is_empty() && roofs.threads > 0
+}
+
+fn sound_point(record: &Record, point: &Point) -> bool {
+    let has_roofs = record.roofs.get(point.roofs).is_some_and(|roofs| {
+        let slanted = |index: usize| {
+            roofs
+                .ceilings
+                .get(index)
+                .is_some_and(|ceiling| matches!(ceiling.level, Level::BytesPerSecond(_)))
+        };
+        roofs.flops_per_second.contains_key(&point.arithmetic) && point.ceiling.is_none_or(slanted)
+    });
+    let figures = [
+        point.cost.flops.0 as f64,
+        point.cost.bytes.0 as f64,
+        point.batch as f64,
+        point.seconds.0,
+        point.efficiency,
+    ];
+    has_roofs && figures.into_iter().all(plausible) && point.spread >= 0.0
+}
+
+fn sound_findings(record: &Record) -> bool {
+    let (findings, roofs, points) = (&record.findings, record.roofs.len(), record.points.len());
+    let refers_within = |disturbance: &Disturbance| match *disturbance {
+        Disturbance::SlowRounds { roofs: index, .. }
+        | Disturbance::Scatter { roofs: index, .. } => index < roofs,
+        Disturbance::AboveRoof { point, .. } => point < points,
+        Disturbance::SmallPool { .. } => true,
+    };
+    findings.disturbances.iter().all(refers_within)
+        && findings
+            .speed_ups
+            .iter()
+            .all(|speed_up| speed_up.point < points && plausible(speed_up.over_matvec))
+        && findings.batching.iter().all(|batching| {
+            let mut figures = [batching.top_gain, batching.predicted_knee, batching.measured_knee]
+                .into_iter()
+                .flatten();
+            batching.roofs < roofs && figures.all(plausible)
+        })
+}

@@ -1,0 +1,92 @@
+//! AVX-512: 32 registers of 16 lanes.
+
+use std::arch::x86_64::*;
+
+use super::{ByteDot, PairDot, Simd};
+
+token! {
+    /// Skylake-SP, Zen 4 and later.
+    Avx512: Avx512, is_x86_feature_detected!("avx512f", "avx512bw", "avx512vl", "avx512dq")
+}
+token! {
+    /// With the int8 dot product.
+    Avx512Vnni: Avx512, is_x86_feature_detected!("avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512vnni")
+}
+token! {
+    /// With the bf16 dot product.
+    Avx512Bf16: Avx512, is_x86_feature_detected!("avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512bf16")
+}
+
+impl Simd for Avx512 {
+    type F = __m512;
+    type I = __m512i;
+
+    const LANES: usize = 16;
+    const VECTORS: usize = 2;
+    const ROWS: usize = 12;
+
+    operations! {
+        fn splat(value: f32) -> __m512 { _mm512_set1_ps(value) }
+        fn add(a: __m512, b: __m512) -> __m512 { _mm512_add_ps(a, b) }
+        fn mul(a: __m512, b: __m512) -> __m512 { _mm512_mul_ps(a, b) }
+        fn mul_add(a: __m512, b: __m512, sum: __m512) -> __m512 { _mm512_fmadd_ps(a, b, sum) }
+        fn abs(a: __m512) -> __m512 { _mm512_abs_ps(a) }
+        fn max(a: __m512, b: __m512) -> __m512 { _mm512_max_ps(a, b) }
+        fn largest_lane(a: __m512) -> f32 { _mm512_reduce_max_ps(a) }
+        fn round(a: __m512) -> __m512i { _mm512_cvtps_epi32(a) }
+        fn to_float(a: __m512i) -> __m512 { _mm512_cvtepi32_ps(a) }
+
+        fn splat_int(value: i32) -> __m512i { _mm512_set1_epi32(value) }
+        fn add_int(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi32(a, b) }
+        fn sum_of_ints(a: __m512i) -> i32 { _mm512_reduce_add_epi32(a) }
+        fn nibbles(a: __m512i) -> [__m512i; 2] {
+            let low = _mm512_set1_epi8(15);
+            [_mm512_and_si512(a, low), _mm512_and_si512(_mm512_srli_epi16::<4>(a), low)]
+        }
+
+        unsafe fn load_f16(from: *const u8) -> __m512 { _mm512_cvtph_ps(_mm256_loadu_si256(from.cast())) }
+        unsafe fn load_bf16(from: *const u8) -> __m512 {
+            _mm512_castsi512_ps(_mm512_slli_epi32::<16>(_mm512_cvtepu16_epi32(_mm256_loadu_si256(from.cast()))))
+        }
+        unsafe fn store_bytes(to: *mut u8, a: __m512i) { _mm_storeu_si128(to.cast(), _mm512_cvtepi32_epi8(a)) }
+    }
+}
+
+/// `maddubs` wants one side unsigned, and saturates unless both stay within 127. So the weights'
+/// signs move to the inputs.
+impl ByteDot for Avx512 {
+    const DOT_ROWS: usize = 6;
+    const BYTE_OFFSET: i32 = 0;
+    const NARROW_NIBBLES: bool = true;
+
+    operations! {
+        fn dot(sum: __m512i, weights: __m512i, inputs: __m512i) -> __m512i {
+            let signed = _mm512_mask_sub_epi8(inputs, _mm512_movepi8_mask(weights), _mm512_setzero_si512(), inputs);
+            let pairs = _mm512_maddubs_epi16(_mm512_abs_epi8(weights), signed);
+            _mm512_add_epi32(sum, Self(()).widen(pairs))
+        }
+        fn dot_nibbles(sum: __m512i, weights: __m512i, inputs: __m512i) -> __m512i {
+            _mm512_add_epi16(sum, _mm512_maddubs_epi16(weights, inputs))
+        }
+        fn widen(sum: __m512i) -> __m512i { _mm512_madd_epi16(sum, _mm512_set1_epi16(1)) }
+    }
+}
+
+impl ByteDot for Avx512Vnni {
+    const DOT_ROWS: usize = 6;
+    const BYTE_OFFSET: i32 = 128;
+
+    operations! {
+        fn dot(sum: __m512i, weights: __m512i, inputs: __m512i) -> __m512i { _mm512_dpbusd_epi32(sum, weights, inputs) }
+    }
+}
+
+impl PairDot for Avx512Bf16 {
+    operations! {
+        fn dot_pairs(a: __m512, b: __m512, sum: __m512) -> __m512 {
+            use std::mem::transmute;
+            _mm512_dpbf16_ps(sum, transmute::<__m512, __m512bh>(a), transmute::<__m512, __m512bh>(b))
+        }
+        unsafe fn store_bf16(to: *mut u8, a: __m512) { to.cast::<__m256bh>().write_unaligned(_mm512_cvtneps_pbh(a)) }
+    }
+}

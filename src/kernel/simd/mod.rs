@@ -1,0 +1,212 @@
+//! The SIMD layer: the few operations that the tile loops need, once for each instruction set.
+//!
+//! An instruction set is a zero-sized token that only its `detect` can make, so holding one proves
+//! that the CPU has the instructions. Loops are written against these traits and inlined into
+//! [`Token::enter`], which is where the compiler may use those instructions.
+
+/// Declares a token for a list of CPU features.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! token {
+    ($(#[$doc:meta])* $name:ident: $lanes:ident, $detected:ident!($($feature:tt),+)) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        pub(crate) struct $name(());
+
+        impl $name {
+            pub fn detect() -> Option<Self> {
+                ($(std::arch::$detected!($feature))&&+).then_some(Self(()))
+            }
+        }
+
+        impl super::Token for $name {
+            type Simd = $lanes;
+
+            #[inline(always)]
+            fn simd(self) -> $lanes {
+                $lanes(())
+            }
+
+            #[inline(always)]
+            fn enter<R>(self, work: impl FnOnce() -> R) -> R {
+                $(#[target_feature(enable = $feature)])+
+                fn enabled<R>(work: impl FnOnce() -> R) -> R {
+                    work()
+                }
+                // SAFETY: the token exists, so `detect` found these features.
+                unsafe { enabled(work) }
+            }
+        }
+    };
+}
+
+/// Implements a token's methods. Their bodies may use its intrinsics, and the `unsafe` ones their pointers.
+macro_rules! operations {
+    () => {};
+    (fn $name:ident($($arg:ident: $type:ty),*) -> $result:ty $body:block $($rest:tt)*) => {
+        operations!(@method [] $name($($arg: $type),*) $result $body);
+        operations!($($rest)*);
+    };
+    (unsafe fn $name:ident($($arg:ident: $type:ty),*) $(-> $result:ty)? $body:block $($rest:tt)*) => {
+        operations!(@method [unsafe] $name($($arg: $type),*) ($($result)?) $body);
+        operations!($($rest)*);
+    };
+    (@method [$($qualifier:tt)?] $name:ident($($arg:ident: $type:ty),*) $result:ty $body:block) => {
+        #[inline(always)]
+        #[allow(unused_unsafe, unused_parens)]
+        $($qualifier)? fn $name(self, $($arg: $type),*) -> $result {
+            // SAFETY: `self` proves that the CPU has the instructions; the caller vouches for any pointer.
+            unsafe { $body }
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+pub(super) mod avx2;
+#[cfg(target_arch = "x86_64")]
+pub(super) mod avx512;
+#[cfg(target_arch = "aarch64")]
+pub(super) mod neon;
+pub(super) mod portable;
+
+/// The most vectors across one panel of weights, on any instruction set.
+pub(super) const MAX_VECTORS: usize = 4;
+
+/// The float vector of a token's instruction set.
+pub(super) type Floats<T> = <<T as Token>::Simd as Simd>::F;
+/// The integer vector of a token's instruction set.
+pub(super) type Ints<T> = <<T as Token>::Simd as Simd>::I;
+
+/// Proof that the CPU has some instructions.
+pub(crate) trait Token: Copy + Send + Sync + 'static {
+    /// The basic instruction set that these extend.
+    type Simd: Simd;
+
+    fn simd(self) -> Self::Simd;
+
+    /// Runs `work`, which must be `#[inline(always)]`, with the instructions enabled.
+    fn enter<R>(self, work: impl FnOnce() -> R) -> R;
+}
+
+/// Vectors of 32-bit lanes. Pointers need no alignment, and must be valid for what is read or written.
+pub(crate) trait Simd: Token<Simd = Self> {
+    /// Floats.
+    type F: Copy;
+    /// Integers: one i32 or four bytes in each lane.
+    type I: Copy;
+
+    const LANES: usize;
+    /// Vectors across one panel of weights.
+    const VECTORS: usize;
+    /// Rows of the tallest float tile. Its sums, one row of weights and one input fill the registers.
+    const ROWS: usize;
+    /// Whether [`Self::mul_add`] is one instruction.
+    const FUSED: bool = true;
+
+    fn splat(self, value: f32) -> Self::F;
+    fn add(self, a: Self::F, b: Self::F) -> Self::F;
+    fn mul(self, a: Self::F, b: Self::F) -> Self::F;
+    /// `a * b + sum`.
+    fn mul_add(self, a: Self::F, b: Self::F, sum: Self::F) -> Self::F;
+    fn abs(self, a: Self::F) -> Self::F;
+    fn max(self, a: Self::F, b: Self::F) -> Self::F;
+    fn largest_lane(self, a: Self::F) -> f32;
+    /// To the nearest integer, ties to even.
+    fn round(self, a: Self::F) -> Self::I;
+    fn to_float(self, a: Self::I) -> Self::F;
+
+    fn splat_int(self, value: i32) -> Self::I;
+    fn add_int(self, a: Self::I, b: Self::I) -> Self::I;
+    fn sum_of_ints(self, a: Self::I) -> i32;
+    /// The low and the high four bits of every byte.
+    fn nibbles(self, a: Self::I) -> [Self::I; 2];
+
+    unsafe fn load_f16(self, from: *const u8) -> Self::F;
+    unsafe fn load_bf16(self, from: *const u8) -> Self::F;
+    /// Writes one byte for each lane, whose value must fit an i8.
+    unsafe fn store_bytes(self, to: *mut u8, a: Self::I);
+
+    #[inline(always)]
+    unsafe fn load(self, from: *const u8) -> Self::F {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { from.cast::<Self::F>().read_unaligned() }
+    }
+
+    #[inline(always)]
+    unsafe fn load_int(self, from: *const u8) -> Self::I {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { from.cast::<Self::I>().read_unaligned() }
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut f32, a: Self::F) {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { to.cast::<Self::F>().write_unaligned(a) }
+    }
+}
+
+/// A way to add, to each i32 lane, the dot product of its four weight bytes and four input bytes.
+/// Inputs are signed and never -128.
+pub(crate) trait ByteDot: Token {
+    /// Rows of the tallest integer tile.
+    const DOT_ROWS: usize;
+    /// Added to 8-bit weights when they are packed: 128 where the instruction wants them unsigned.
+    const BYTE_OFFSET: i32;
+    /// Whether 4-bit weights have a faster route of their own.
+    const NARROW_NIBBLES: bool = false;
+
+    fn dot(self, sum: Ints<Self>, weights: Ints<Self>, inputs: Ints<Self>) -> Ints<Self>;
+
+    /// For weights from 0 to 15. With `NARROW_NIBBLES`, each lane is two i16 sums, which hold eight calls.
+    #[inline(always)]
+    fn dot_nibbles(self, sum: Ints<Self>, weights: Ints<Self>, inputs: Ints<Self>) -> Ints<Self> {
+        self.dot(sum, weights, inputs)
+    }
+
+    /// Turns the result of [`Self::dot_nibbles`] into i32 lanes.
+    #[inline(always)]
+    fn widen(self, sum: Ints<Self>) -> Ints<Self> {
+        sum
+    }
+}
+
+/// A dot product of bf16 pairs, in which each 32-bit lane holds two values.
+#[cfg(target_arch = "x86_64")]
+pub(crate) trait PairDot: Token {
+    fn dot_pairs(self, a: Floats<Self>, b: Floats<Self>, sum: Floats<Self>) -> Floats<Self>;
+    /// Rounds each lane to bf16, and writes its two bytes.
+    unsafe fn store_bf16(self, to: *mut u8, a: Floats<Self>);
+}
+
+/// Asks for a cache line to be brought into L2. Any address is harmless.
+#[inline(always)]
+pub(super) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults, and every AArch64 has it.
+    unsafe {
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+    let _ = address;
+}
+
+/// The same value, in a register that the compiler cannot merge with its neighbours into a vector.
+#[inline(always)]
+pub(super) fn keep_scalar(mut value: f32) -> f32 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the assembly is empty.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(xmm_reg) value, options(nomem, nostack, preserves_flags));
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the assembly is empty.
+    unsafe {
+        std::arch::asm!("/* {:s} */", inout(vreg) value, options(nomem, nostack, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    std::hint::black_box(&mut value);
+    value
+}

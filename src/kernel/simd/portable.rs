@@ -1,0 +1,112 @@
+//! The route for any CPU: 4 lanes in whatever the compiler's baseline has, such as SSE2.
+
+use bytemuck::cast;
+use wide::{f32x4, i16x8, i32x4};
+
+use super::{ByteDot, Simd, Token};
+
+/// Needs no proof.
+#[derive(Clone, Copy)]
+pub(crate) struct Portable;
+
+impl Token for Portable {
+    type Simd = Self;
+
+    #[inline(always)]
+    fn simd(self) -> Self {
+        self
+    }
+
+    #[inline(never)]
+    fn enter<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}
+
+impl Simd for Portable {
+    type F = f32x4;
+    type I = i32x4;
+
+    const LANES: usize = 4;
+    const VECTORS: usize = 2;
+    const ROWS: usize = 5;
+    const FUSED: bool = false;
+
+    operations! {
+        fn splat(value: f32) -> f32x4 { f32x4::splat(value) }
+        fn add(a: f32x4, b: f32x4) -> f32x4 { a + b }
+        fn mul(a: f32x4, b: f32x4) -> f32x4 { a * b }
+        fn mul_add(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 { a * b + sum }
+        fn abs(a: f32x4) -> f32x4 { a.abs() }
+        fn max(a: f32x4, b: f32x4) -> f32x4 { a.fast_max(b) }
+        fn largest_lane(a: f32x4) -> f32 { a.reduce_max() }
+        fn round(a: f32x4) -> i32x4 { a.fast_round_int() }
+        fn to_float(a: i32x4) -> f32x4 { a.round_float() }
+
+        fn splat_int(value: i32) -> i32x4 { i32x4::splat(value) }
+        fn add_int(a: i32x4, b: i32x4) -> i32x4 { a + b }
+        fn sum_of_ints(a: i32x4) -> i32 { a.reduce_add() }
+        fn nibbles(a: i32x4) -> [i32x4; 2] {
+            let low = i32x4::splat(0x0f0f_0f0f);
+            [a & low, (a >> 4) & low]
+        }
+
+        unsafe fn load_f16(from: *const u8) -> f32x4 { widen_f16(load_upper_halves(from)) }
+        unsafe fn load_bf16(from: *const u8) -> f32x4 { cast(load_upper_halves(from)) }
+        unsafe fn store_bytes(to: *mut u8, a: i32x4) { to.cast::<[i8; 4]>().write(a.to_array().map(|lane| lane as i8)) }
+    }
+}
+
+impl ByteDot for Portable {
+    const DOT_ROWS: usize = 4;
+    const BYTE_OFFSET: i32 = 0;
+
+    operations! {
+        fn dot(sum: i32x4, weights: i32x4, inputs: i32x4) -> i32x4 {
+            let (weights, inputs): (i16x8, i16x8) = (cast(weights), cast(inputs));
+            let even = |bytes: i16x8| -> i16x8 { (bytes << 8) >> 8 };
+            let odd = |bytes: i16x8| -> i16x8 { bytes >> 8 };
+            sum + even(weights).dot(even(inputs)) + odd(weights).dot(odd(inputs))
+        }
+    }
+}
+
+/// Four 16-bit values, each in the top of its lane.
+#[inline(always)]
+unsafe fn load_upper_halves(from: *const u8) -> i32x4 {
+    // SAFETY: the caller vouches for eight bytes.
+    let halves = unsafe { from.cast::<[u16; 4]>().read_unaligned() };
+    i32x4::from_array(halves.map(i32::from)) << 16
+}
+
+/// Moves the bits into place and corrects the exponent, with no branch and no subnormal f32.
+#[inline(always)]
+fn widen_f16(upper: i32x4) -> f32x4 {
+    const EXPONENT_ONE: i32 = 1 << 23;
+    let bits: i32x4 = (upper & i32x4::splat(i32::MAX)) >> 3;
+    let rebias = i32x4::splat((127 - 15) * EXPONENT_ONE);
+    let not_finite = bits.simd_gt(i32x4::splat(31 * EXPONENT_ONE - 1));
+    // A subnormal f16 gets an implicit leading one, which the subtraction takes away again.
+    let subnormal = bits.simd_lt(i32x4::splat(EXPONENT_ONE));
+    let biased = bits + rebias + (not_finite & rebias) + (subnormal & i32x4::splat(EXPONENT_ONE));
+    let leading_one = subnormal & (rebias + i32x4::splat(EXPONENT_ONE));
+    (cast::<_, f32x4>(biased) - cast::<_, f32x4>(leading_one))
+        | cast::<_, f32x4>(upper & i32x4::splat(i32::MIN))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_f16_widens_exactly() {
+        for bits in 0..=u16::MAX {
+            let widened = widen_f16(i32x4::splat(i32::from(bits) << 16)).to_array()[0];
+            let expected = half::f16::from_bits(bits).to_f32();
+            assert!(
+                widened.to_bits() == expected.to_bits() || widened.is_nan() && expected.is_nan(),
+                "{bits:x}"
+            );
+        }
+    }
+}

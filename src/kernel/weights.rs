@@ -1,0 +1,128 @@
+//! Weight matrices, packed once into the order in which the tiles read them.
+
+use std::sync::Arc;
+
+use ndarray::{ArrayView2, ArrayViewMut2};
+
+use super::isa::Kernels;
+use super::matmul::{self, Packed};
+use super::tile::Tile;
+use crate::error::{Error, Result};
+use crate::format::Format;
+use crate::machine::{Pages, Team};
+use crate::roofline::Shape;
+
+/// A matrix `W[N,K]`, stored in some format and ready to multiply.
+///
+/// ```
+/// use ridgewalk::{format::Format, kernel::{Kernels, Weights}, machine::Machine};
+/// use ridgewalk::ndarray::{Array2, array};
+///
+/// let w = array![[1.0, 2.0, 3.0], [0.0, -1.0, 0.5]];
+/// let x = array![[1.0, 1.0, 2.0]];
+/// let mut y = Array2::zeros((1, 2));
+/// Machine::detect().workers(2)?.run(|team| {
+///     let weights = Weights::pack(team, &Kernels::best(), Format::F16, w.view())?;
+///     weights.multiply(team, x.view(), y.view_mut())
+/// })?;
+/// assert_eq!(y, array![[9.0, 0.0]]);
+/// # Ok::<(), ridgewalk::Error>(())
+/// ```
+pub struct Weights {
+    layout: Layout,
+    pages: Pages,
+}
+
+impl Weights {
+    /// Converts `w`, whose rows are the outputs, to `format`.
+    pub fn pack(
+        team: &Team,
+        kernels: &Kernels,
+        format: Format,
+        w: ArrayView2<f32>,
+    ) -> Result<Self> {
+        let shape =
+            Shape::new(w.nrows(), w.ncols()).map_err(|cause| Error::Invalid(cause.to_string()))?;
+        let layout = Layout::new(kernels, format, shape);
+        let mut pages = Pages::new(layout.len())?;
+        layout.pack(team, w, &mut pages);
+        Ok(Self { layout, pages })
+    }
+
+    /// Computes `y[B,N] = x[B,K] · Wᵀ`. A matrix-vector product is the case of one row.
+    pub fn multiply(&self, team: &Team, x: ArrayView2<f32>, y: ArrayViewMut2<f32>) -> Result<()> {
+        self.layout.multiply(team, &self.pages, x, y)
+    }
+}
+
+/// How a matrix of some shape and format lies in memory, for callers that keep the bytes themselves.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    tile: Arc<dyn Tile>,
+    shape: Shape,
+}
+
+impl Layout {
+    pub fn new(kernels: &Kernels, format: Format, shape: Shape) -> Self {
+        Self { tile: Arc::clone(kernels.tile(format)), shape }
+    }
+
+    /// Bytes in one packed matrix, padding included.
+    pub fn len(&self) -> usize {
+        self.shape.outputs().div_ceil(self.tile.geometry().panel) * self.panel_len()
+    }
+
+    fn panel_len(&self) -> usize {
+        let geometry = self.tile.geometry();
+        self.shape.inputs().div_ceil(geometry.depth) * geometry.weight_block
+    }
+
+    /// Writes `w` into `packed`, which must be zeroed and [`Self::len`] long.
+    pub fn pack(&self, team: &Team, w: ArrayView2<f32>, packed: &mut [u8]) {
+        assert_eq!(
+            (w.dim(), packed.len()),
+            ((self.shape.outputs(), self.shape.inputs()), self.len())
+        );
+        let width = self.tile.geometry().panel;
+        team.share_chunks(packed, self.panel_len(), |index, panel| {
+            for (lane, output) in (index * width..w.nrows()).take(width).enumerate() {
+                let row = w.row(output);
+                let row = row.as_standard_layout();
+                self.tile.pack_weights(row.as_slice().expect("standard layout"), lane, panel);
+            }
+        });
+    }
+
+    /// Computes `y = x · Wᵀ` from the bytes that [`Self::pack`] wrote.
+    pub fn multiply(
+        &self,
+        team: &Team,
+        packed: &[u8],
+        x: ArrayView2<f32>,
+        mut y: ArrayViewMut2<f32>,
+    ) -> Result<()> {
+        let (outputs, inputs) = (self.shape.outputs(), self.shape.inputs());
+        if x.ncols() != inputs || y.dim() != (x.nrows(), outputs) {
+            return Err(Error::Invalid(format!(
+                "{} weights take x of [batch, {inputs}] and y of [batch, {outputs}], not {:?} and {:?}",
+                self.shape,
+                x.shape(),
+                y.shape(),
+            )));
+        }
+        if x.nrows() == 0 {
+            return Ok(());
+        }
+        if x.row(0).as_slice().is_none() {
+            return self.multiply(team, packed, x.as_standard_layout().view(), y);
+        }
+        if y.row(0).as_slice().is_none() {
+            let mut contiguous = ndarray::Array2::zeros(y.dim());
+            self.multiply(team, packed, x, contiguous.view_mut())?;
+            y.assign(&contiguous);
+            return Ok(());
+        }
+        assert_eq!(packed.len(), self.len());
+        matmul::multiply(team, Packed { tile: &*self.tile, bytes: packed }, x, y)
+    }
+}

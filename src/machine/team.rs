@@ -1,0 +1,279 @@
+//! Threads that stay awake for a whole experiment.
+//!
+//! A small product takes a few microseconds, less than it takes to wake a sleeping thread. So one
+//! rayon broadcast lasts for the experiment: worker 0 leads, and the rest spin until it posts a job.
+#![allow(unsafe_code)]
+
+use std::cell::{RefCell, UnsafeCell};
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use crossbeam_utils::CachePadded;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::pages::Pages;
+use super::queue::Queue;
+use crate::error::{Error, Result};
+
+/// A pool of threads, asleep until [`Workers::run`]. Get one from [`Machine::workers`](super::Machine::workers).
+#[derive(Debug)]
+pub struct Workers(ThreadPool);
+
+impl Workers {
+    /// The most threads that may be asked for.
+    pub const MAX: usize = 1024;
+
+    pub(crate) fn check(threads: usize) -> Result<()> {
+        let problem =
+            || Error::Invalid(format!("threads must be from 1 to {}, not {threads}", Self::MAX));
+        (1..=Self::MAX).contains(&threads).then_some(()).ok_or_else(problem)
+    }
+
+    pub(super) fn start(threads: usize, pins: Option<Vec<usize>>) -> Result<Self> {
+        Self::check(threads)?;
+        let pin = move |worker: usize| {
+            if let Some(cpus) = &pins {
+                core_affinity::set_for_current(core_affinity::CoreId { id: cpus[worker] });
+            }
+        };
+        let pool = ThreadPoolBuilder::new().num_threads(threads).start_handler(pin).build();
+        pool.map(Self).map_err(|cause| Error::Threads(threads, cause))
+    }
+
+    /// Runs `lead` with the threads at its call. They keep their cores busy until it returns.
+    ///
+    /// ```
+    /// let workers = ridgewalk::machine::Machine::detect().workers(2)?;
+    /// assert_eq!(workers.run(|team| team.size()), 2);
+    /// # Ok::<(), ridgewalk::Error>(())
+    /// ```
+    pub fn run<R: Send>(&self, lead: impl FnOnce(&Team) -> R + Send) -> R {
+        let size = self.0.current_num_threads();
+        let board = Board::new(size);
+        let lead = Mutex::new(Some(lead));
+        let results = self.0.broadcast(|context| {
+            if context.index() > 0 {
+                board.help(context.index());
+                return None;
+            }
+            let team = Team { board: &board, size, scratch: RefCell::default() };
+            let lead = lead.lock().ok()?.take()?;
+            Some(lead(&team))
+        });
+        results.into_iter().flatten().next().expect("worker 0 leads")
+    }
+}
+
+/// The leader's hold on the awake threads. Kernels take one to run on.
+pub struct Team<'a> {
+    board: &'a Board,
+    size: usize,
+    scratch: RefCell<Option<Pages>>,
+}
+
+impl Team<'_> {
+    /// The number of threads, the leader included.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Runs `work` on disjoint claims that cover `0..units`.
+    pub(crate) fn share(&self, units: usize, work: impl Fn(Range<usize>) + Sync) {
+        self.share_with(units, |_| (), |(), claim| work(claim));
+    }
+
+    /// As [`Self::share`]. A worker that gets any work first makes its own state, from its number.
+    pub(crate) fn share_with<S>(
+        &self,
+        units: usize,
+        start: impl Fn(usize) -> S + Sync,
+        work: impl Fn(&mut S, Range<usize>) + Sync,
+    ) {
+        if self.size == 1 || units <= 1 {
+            return work(&mut start(0), 0..units);
+        }
+        let queue = &self.board.queue;
+        queue.reset();
+        self.board.post(&move |worker| {
+            let mut state = None;
+            queue.drain(units, worker, |claim| {
+                work(state.get_or_insert_with(|| start(worker)), claim)
+            });
+        });
+    }
+
+    /// Runs `work` on each `len` items of `items`, with the chunk's number. The last may be shorter.
+    pub(crate) fn share_chunks<T: Send>(
+        &self,
+        items: &mut [T],
+        len: usize,
+        work: impl Fn(usize, &mut [T]) + Sync,
+    ) {
+        let total = items.len();
+        let first = SharedPointer(items.as_mut_ptr());
+        self.share(total.div_ceil(len), |claim| {
+            for index in claim {
+                let start = index * len;
+                // SAFETY: the chunk lies within `items`, and no index is claimed twice.
+                work(index, unsafe {
+                    std::slice::from_raw_parts_mut(first.get().add(start), len.min(total - start))
+                });
+            }
+        });
+    }
+
+    /// Lends `len` page-aligned bytes that are kept between calls, so that a step allocates nothing.
+    pub(crate) fn with_scratch<R>(
+        &self,
+        len: usize,
+        borrower: impl FnOnce(&mut [u8]) -> R,
+    ) -> Result<R> {
+        let mut scratch = self.scratch.borrow_mut();
+        let pages = match scratch.take().filter(|pages| pages.len() >= len) {
+            Some(pages) => pages,
+            None => Pages::new(len.next_multiple_of(2 << 20))?,
+        };
+        Ok(borrower(&mut scratch.insert(pages)[..len]))
+    }
+}
+
+impl Drop for Team<'_> {
+    fn drop(&mut self) {
+        self.board.notice.state.store(DISMISSED, Release);
+    }
+}
+
+/// A pointer through which workers write disjoint parts of one buffer.
+pub(crate) struct SharedPointer<T>(pub *mut T);
+
+// SAFETY: it only carries an address. Each use shows why its own access is exclusive.
+unsafe impl<T: Send> Sync for SharedPointer<T> {}
+
+impl<T> SharedPointer<T> {
+    pub fn get(&self) -> *mut T {
+        self.0
+    }
+}
+
+type Job<'a> = &'a (dyn Fn(usize) + Sync);
+
+// The state word, from the bottom: helpers inside the job, whether more may enter, the job's number.
+const INSIDE: u64 = (1 << 16) - 1;
+const OPEN: u64 = 1 << 16;
+const NEXT_JOB: u64 = 1 << 17;
+const DISMISSED: u64 = u64::MAX;
+
+struct Board {
+    notice: CachePadded<Notice>,
+    queue: Queue,
+}
+
+/// On one cache line, so that a helper learns of a job in one transfer.
+struct Notice {
+    state: AtomicU64,
+    job: UnsafeCell<Job<'static>>,
+    panicked: AtomicBool,
+}
+
+// SAFETY: the leader writes `job` only while no helper is inside and none may enter.
+unsafe impl Sync for Notice {}
+
+impl Board {
+    fn new(workers: usize) -> Self {
+        let notice = Notice {
+            state: AtomicU64::new(0),
+            job: UnsafeCell::new(&|_| ()),
+            panicked: AtomicBool::new(false),
+        };
+        Self { notice: CachePadded::new(notice), queue: Queue::new(workers) }
+    }
+
+    /// Runs `job` on the leader and on each helper that turns up before the leader is done.
+    /// It never waits for one that has not started, so more threads than cores cost little.
+    fn post(&self, job: Job) {
+        let Notice { state, panicked, .. } = &*self.notice;
+        // SAFETY: the last job is closed and empty. This one is too before its borrow ends, panic or not.
+        unsafe { *self.notice.job.get() = std::mem::transmute::<Job, Job<'static>>(job) };
+        state.store(state.load(Relaxed) + NEXT_JOB + OPEN, Release);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| job(0)));
+        state.fetch_and(!OPEN, Relaxed);
+        wait_for(state, |state| state & INSIDE == 0);
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
+        assert!(!panicked.load(Relaxed), "a worker panicked");
+    }
+
+    fn help(&self, worker: usize) {
+        let Notice { state, job, panicked } = &*self.notice;
+        let mut last_job = 0;
+        loop {
+            let seen = wait_for(state, |state| state & OPEN != 0 && state / NEXT_JOB != last_job);
+            if seen == DISMISSED {
+                return;
+            }
+            if state.compare_exchange(seen, seen + 1, Acquire, Relaxed).is_ok() {
+                last_job = seen / NEXT_JOB;
+                // SAFETY: while this helper counts as inside, the leader keeps the job alive and in place.
+                let job = unsafe { *job.get() };
+                if panic::catch_unwind(AssertUnwindSafe(|| job(worker))).is_err() {
+                    panicked.store(true, Relaxed);
+                }
+                state.fetch_sub(1, Release);
+            }
+        }
+    }
+}
+
+/// Spins for some tens of microseconds, which covers the gap between steps, and then yields.
+fn wait_for(state: &AtomicU64, ready: impl Fn(u64) -> bool) -> u64 {
+    const SPINS: u64 = 2000;
+    let mut attempts = 0;
+    loop {
+        let seen = state.load(Acquire);
+        if ready(seen) {
+            return seen;
+        }
+        attempts += 1;
+        if attempts < SPINS { std::hint::spin_loop() } else { std::thread::yield_now() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn every_chunk_is_visited_once_with_any_number_of_threads() {
+        for threads in [1, 2, 3, 16] {
+            Workers::start(threads, None).unwrap().run(|team| {
+                for len in 0..300 {
+                    let mut visits = vec![0; len];
+                    team.share_chunks(&mut visits, 7, |index, chunk| {
+                        chunk.iter_mut().for_each(|v| *v += index + 1)
+                    });
+                    assert!(visits.iter().enumerate().all(|(at, &v)| v == at / 7 + 1));
+                }
+            });
+        }
+    }
+
+    #[test]
+    #[should_panic(expected = "a worker panicked")]
+    fn a_helpers_panic_reaches_the_caller() {
+        let both_inside = Barrier::new(2);
+        Workers::start(2, None).unwrap().run(|team| {
+            team.share_with(
+                2,
+                |worker| worker,
+                |&mut worker, _| {
+                    both_inside.wait();
+                    assert_eq!(worker, 0);
+                },
+            );
+        });
+    }
+}

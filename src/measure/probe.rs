@@ -1,0 +1,210 @@
+//! The roof probes. They share work among the same threads, and in the same way, as the kernels.
+
+use std::hint::black_box;
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::rotation::{Pools, Rotation};
+use super::sampler::Task;
+use crate::error::{Error, Result};
+use crate::format::Format;
+use crate::kernel::{Kernels, READ_GRAIN, ReadPattern};
+use crate::machine::{Pages, Team};
+use crate::record::Level;
+use crate::roofline::Cost;
+use crate::statistics::median;
+use crate::units::{Bytes, Flops, Seconds};
+
+/// What one step of a probe does.
+#[derive(Clone, Copy)]
+pub(super) enum Work {
+    Reads(Bytes),
+    Computes(Flops),
+}
+
+impl Work {
+    pub fn rate(self, step: Seconds) -> Level {
+        match self {
+            Self::Reads(bytes) => Level::BytesPerSecond(bytes / step),
+            Self::Computes(flops) => Level::FlopsPerSecond(flops / step),
+        }
+    }
+}
+
+/// A task that does only one kind of work, as fast as the machine can.
+pub(crate) struct Probe<'a> {
+    pub(super) work: Work,
+    /// For a probe of a cache, what it reads over and over.
+    pub(super) working_set: Option<Bytes>,
+    step: Box<dyn FnMut() + 'a>,
+}
+
+impl Task for Probe<'_> {
+    fn step(&mut self) -> Result<()> {
+        (self.step)();
+        Ok(())
+    }
+
+    /// A cache must be filled, and DRAM must first take back what the last task left dirty.
+    fn warm_up_steps(&self) -> usize {
+        usize::from(matches!(self.work, Work::Reads(_)))
+    }
+}
+
+/// Units of work for each thread in a step: enough to even out unequal cores.
+const UNITS: usize = 128;
+/// Turns of a multiply-add loop in a unit: a few microseconds.
+const TURNS: usize = 1024;
+
+impl<'a> Probe<'a> {
+    /// The buffer that DRAM probes read.
+    pub fn cold_data(team: &Team, pools: Pools) -> Result<Rc<Rotation>> {
+        let copies = pools.copies(Pools::PROBE_STEP);
+        Rotation::new(team, Pools::PROBE_STEP.0 as usize, copies, |first| fill(team, first))
+            .map(Rc::new)
+    }
+
+    /// Reads from DRAM and stores nothing, as decode does.
+    pub fn dram(team: &'a Team, kernels: &'a Kernels, data: Rc<Rotation>) -> Self {
+        const UNIT: usize = 16 * READ_GRAIN;
+        Self::fastest_read(Pools::PROBE_STEP, None, move |pattern| {
+            let data = data.next();
+            team.share(data.len() / UNIT, |claim| {
+                black_box(kernels.read(&data[claim.start * UNIT..claim.end * UNIT], pattern));
+            });
+        })
+    }
+
+    /// As [`Self::dram`], on the leading thread alone.
+    pub fn dram_alone(kernels: &'a Kernels, data: Rc<Rotation>) -> Self {
+        Self::fastest_read(Pools::PROBE_STEP, None, move |pattern| {
+            _ = black_box(kernels.read(data.next(), pattern))
+        })
+    }
+
+    /// Each thread reads its own part of `working_set` over and over.
+    pub fn cache(team: &'a Team, kernels: &'a Kernels, working_set: Bytes) -> Result<Self> {
+        let part = (working_set.0 as usize / team.size() / READ_GRAIN).max(1) * READ_GRAIN;
+        let mut data = Pages::new(part * team.size())?;
+        fill(team, &mut data);
+        let passes = ((32 << 20) / part).max(2) * team.size();
+        let working_set = Some(Bytes(data.len() as u64));
+        Ok(Self::fastest_read(Bytes((passes * part) as u64), working_set, move |pattern| {
+            let own_part = |worker: usize| &data[worker * part..][..part];
+            team.share_with(passes, own_part, |own, claim| {
+                claim.for_each(|_| _ = black_box(kernels.read(own, pattern)))
+            });
+        }))
+    }
+
+    /// The multiply-add that `format` uses, on every thread.
+    pub fn peak(team: &'a Team, kernels: &'a Kernels, format: Format) -> Self {
+        Self::computing(team, move |turns| kernels.peak(format, turns))
+    }
+
+    /// The f32 multiply-add, one value at a time, on every thread.
+    pub fn scalar_peak(team: &'a Team, kernels: &'a Kernels) -> Self {
+        Self::computing(team, |turns| kernels.scalar_peak(turns))
+    }
+
+    /// The f32 multiply-add on the leading thread alone.
+    pub fn peak_alone(kernels: &'a Kernels) -> Self {
+        let run = || kernels.peak(Format::F32, UNITS * TURNS);
+        Self { work: Work::Computes(run()), working_set: None, step: Box::new(move || _ = run()) }
+    }
+
+    fn computing(team: &'a Team, run: impl Fn(usize) -> Flops + Sync + 'a) -> Self {
+        let units = UNITS * team.size();
+        let work = Work::Computes(run(TURNS) * units as u64);
+        Self {
+            work,
+            working_set: None,
+            step: Box::new(move || team.share(units, |claim| _ = run(claim.len() * TURNS))),
+        }
+    }
+
+    /// Tries each pattern in turn and keeps the fastest, so that no kernel reads better than its roof.
+    fn fastest_read(
+        step: Bytes,
+        working_set: Option<Bytes>,
+        mut read: impl FnMut(ReadPattern) + 'a,
+    ) -> Self {
+        const PATTERNS: [ReadPattern; 3] =
+            [ReadPattern::Plain, ReadPattern::Prefetched, ReadPattern::Split];
+        let mut time = |pattern| {
+            let start = Instant::now();
+            read(pattern);
+            start.elapsed().as_secs_f64()
+        };
+        let trials = [(); 15].map(|()| PATTERNS.map(&mut time));
+        let against_plain =
+            |index: usize| median(trials.iter().map(|trial| trial[index] / trial[0]));
+        let best = (0..PATTERNS.len())
+            .min_by(|&a, &b| against_plain(a).total_cmp(&against_plain(b)))
+            .unwrap_or(0);
+        Self { work: Work::Reads(step), working_set, step: Box::new(move || read(PATTERNS[best])) }
+    }
+}
+
+/// Writes ordinary floats that differ from page to page, so that no page is shared or merged.
+fn fill(team: &Team, bytes: &mut [u8]) {
+    const CHUNK: usize = 4096;
+    team.share_chunks(bytemuck::cast_slice_mut::<_, f32>(bytes), CHUNK, |index, chunk| {
+        chunk
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, value)| *value = ((index * CHUNK + at) % 1_000_003 + 1) as f32);
+    });
+}
+
+/// `c = a + b` over cold arrays: one operation for twelve bytes.
+pub(crate) struct VectorAdd<'a> {
+    team: &'a Team<'a>,
+    kernels: &'a Kernels,
+    terms: Rc<Rotation>,
+    sums: Pages,
+    turn: usize,
+}
+
+impl<'a> VectorAdd<'a> {
+    const LEN: usize = Pools::PROBE_STEP.0 as usize / 4;
+    pub const COST: Cost =
+        Cost { flops: Flops(Self::LEN as u64), bytes: Bytes(12 * Self::LEN as u64) };
+
+    /// Reads the probes' buffer, and writes a rotation of its own.
+    pub fn new(
+        team: &'a Team,
+        kernels: &'a Kernels,
+        terms: Rc<Rotation>,
+        pools: Pools,
+    ) -> Result<Self> {
+        let mut sums = Pages::new(4 * Self::LEN * pools.copies(Pools::PROBE_STEP))?;
+        sums.chunks_mut(4 * Self::LEN).for_each(|copy| fill(team, copy));
+        Ok(Self { team, kernels, terms, sums, turn: 0 })
+    }
+
+    fn add(&mut self) -> [&[f32]; 3] {
+        const CHUNK: usize = 16 << 10;
+        let [a, b]: [&[f32]; 2] = [(); 2].map(|()| bytemuck::cast_slice(self.terms.next()));
+        self.turn = (self.turn + Self::LEN) % self.sums.floats().len();
+        let (sums, kernels) = (&mut self.sums.floats_mut()[self.turn..][..Self::LEN], self.kernels);
+        self.team.share_chunks(sums, CHUNK, |index, sums| {
+            kernels.add(&a[index * CHUNK..], &b[index * CHUNK..], sums)
+        });
+        [a, b, sums]
+    }
+}
+
+impl Task for VectorAdd<'_> {
+    fn step(&mut self) -> Result<()> {
+        self.add();
+        Ok(())
+    }
+
+    fn verify(&mut self) -> Result<()> {
+        let [a, b, sums] = self.add();
+        let right = itertools::izip!(a, b, sums)
+            .all(|(&a, &b, &sum)| f64::from(a) + f64::from(b) == f64::from(sum));
+        right.then_some(()).ok_or_else(|| Error::WrongResult("the vector add".into()))
+    }
+}

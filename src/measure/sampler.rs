@@ -1,0 +1,304 @@
+//! Times many tasks on a machine whose speed keeps changing.
+//!
+//! Sampling goes in rounds. A round visits every task, with short roof probes just before and after
+//! it, so that any ratio can be taken between samples that saw the same machine.
+
+use std::time::Instant;
+
+use crate::error::Result;
+use crate::record::Round;
+use crate::statistics::{Sorted, median};
+use crate::units::Seconds;
+
+/// A sample repeats its step until it lasts this long: over ten thousand ticks of any clock.
+const SHORTEST_SAMPLE: Seconds = Seconds(1.5e-3);
+/// A round slower than this share of the upper quartile's pace is left out of the medians.
+const STEADY_PACE: f64 = 0.85;
+/// How far a disturbed run may overrun its time, to collect more steady rounds.
+const MOST_OVERRUN: f64 = 1.25;
+
+pub(super) trait Clock {
+    fn now(&self) -> Seconds;
+}
+
+impl Clock for Instant {
+    fn now(&self) -> Seconds {
+        Seconds(self.elapsed().as_secs_f64())
+    }
+}
+
+/// Something to time.
+pub(crate) trait Task {
+    fn step(&mut self) -> Result<()>;
+
+    /// Runs one step and checks its result. Called once, before any timing.
+    fn verify(&mut self) -> Result<()> {
+        self.step()
+    }
+
+    /// Untimed steps before each sample, to bring back data that the other tasks have evicted.
+    fn warm_up_steps(&self) -> usize {
+        0
+    }
+}
+
+/// How long to sample.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Effort {
+    pub time: Seconds,
+    pub fewest_rounds: usize,
+    pub most_rounds: usize,
+}
+
+impl Effort {
+    pub const FULL: Self = Self { time: Seconds(12.0), fewest_rounds: 5, most_rounds: 60 };
+    pub const QUICK: Self = Self { time: Seconds(1.2), fewest_rounds: 3, most_rounds: 15 };
+}
+
+/// A task's turn in a round, and the probes to run on both sides of it.
+pub(super) struct Visit {
+    pub task: usize,
+    pub beside: Vec<usize>,
+}
+
+/// The time of one step in one visit.
+#[derive(Clone, Debug)]
+pub(super) struct Sample {
+    pub seconds: Seconds,
+    /// For each probe of the visit, the mean of its steps before and after.
+    pub beside: Vec<Seconds>,
+}
+
+pub(super) struct Samples {
+    /// For each visit, one for each round.
+    pub of_visit: Vec<Vec<Sample>>,
+    /// For each task and round, every time that a step took.
+    of_task: Vec<Vec<Vec<Seconds>>>,
+    pub rounds: Vec<Round>,
+}
+
+impl Samples {
+    /// Every step time of `task` in the steady rounds.
+    pub fn steady(&self, task: usize) -> Sorted {
+        Round::steady_only(&self.rounds, &self.of_task[task])
+            .flatten()
+            .map(|seconds| seconds.0)
+            .collect()
+    }
+
+    /// A round's pace is the geometric mean of its tasks' speeds, each against that task's median.
+    fn judge_rounds(&mut self) {
+        let mut log_paces = vec![0.0; self.of_task[0].len()];
+        for rounds in &self.of_task {
+            let means: Vec<_> = rounds
+                .iter()
+                .map(|times| times.iter().map(|t| t.0).sum::<f64>() / times.len() as f64)
+                .collect();
+            let usual = median(means.iter().copied());
+            for (log_pace, mean) in log_paces.iter_mut().zip(means) {
+                *log_pace += (usual / mean).ln() / self.of_task.len() as f64;
+            }
+        }
+        let upper_quartile = Sorted::from_iter(log_paces.iter().copied()).quantile(0.75);
+        let paces = log_paces.iter().map(|log_pace| (log_pace - upper_quartile).exp());
+        self.rounds = paces.map(|pace| Round { pace, steady: pace >= STEADY_PACE }).collect();
+    }
+}
+
+pub(super) struct Sampler<'a, C> {
+    pub clock: C,
+    pub tasks: Vec<Box<dyn Task + 'a>>,
+    /// Every task must be in one, as its subject or beside it.
+    pub visits: Vec<Visit>,
+}
+
+impl<C: Clock> Sampler<'_, C> {
+    /// Checks every task, then samples. `progress` hears the share of the work that is done.
+    pub fn run(mut self, effort: Effort, progress: &dyn Fn(f64)) -> Result<Samples> {
+        let began = self.clock.now();
+        let repeats =
+            (0..self.tasks.len()).map(|task| self.calibrate(task)).collect::<Result<Vec<_>>>()?;
+        let mut samples = Samples {
+            of_visit: vec![Vec::new(); self.visits.len()],
+            of_task: vec![Vec::new(); self.tasks.len()],
+            rounds: Vec::new(),
+        };
+        loop {
+            let done = samples.rounds.len();
+            self.round(&repeats, &mut samples, &|elapsed, within| {
+                let rounds = done as f64 + within;
+                let by_time =
+                    ((elapsed.0 - began.0) / effort.time.0).max(rounds / effort.most_rounds as f64);
+                progress(by_time.min(rounds / effort.fewest_rounds as f64).min(1.0));
+            })?;
+            samples.judge_rounds();
+
+            let (rounds, steady) =
+                (done + 1, samples.rounds.iter().filter(|round| round.steady).count());
+            let allowed = effort.time * if 3 * steady < 2 * rounds { MOST_OVERRUN } else { 1.0 };
+            let in_time = self.clock.now() < began + allowed && steady < effort.most_rounds;
+            if rounds >= effort.fewest_rounds && !in_time {
+                return Ok(samples);
+            }
+        }
+    }
+
+    /// Finds how many steps make a sample.
+    fn calibrate(&mut self, task: usize) -> Result<usize> {
+        self.tasks[task].verify()?;
+        let mut repeats = 1;
+        loop {
+            let step = self.time(task, repeats)?;
+            if step * repeats as f64 >= SHORTEST_SAMPLE * 0.25 {
+                return Ok((SHORTEST_SAMPLE / step).ceil() as usize);
+            }
+            repeats *= 4;
+        }
+    }
+
+    fn time(&mut self, task: usize, repeats: usize) -> Result<Seconds> {
+        let task = &mut self.tasks[task];
+        (0..task.warm_up_steps()).try_for_each(|_| task.step())?;
+        let start = self.clock.now();
+        (0..repeats).try_for_each(|_| task.step())?;
+        Ok(Seconds((self.clock.now().0 - start.0) / repeats as f64))
+    }
+
+    fn round(
+        &mut self,
+        repeats: &[usize],
+        samples: &mut Samples,
+        progress: &dyn Fn(Seconds, f64),
+    ) -> Result<()> {
+        let round = samples.rounds.len();
+        samples.of_task.iter_mut().for_each(|rounds| rounds.push(Vec::new()));
+        let mut order: Vec<_> = (0..self.visits.len()).collect();
+        // Going back and forth keeps a steady drift from favouring the first tasks.
+        if round % 2 == 1 {
+            order.reverse();
+        }
+        let mut fresh: Vec<(usize, Seconds)> = Vec::new();
+        for (position, &visit) in order.iter().enumerate() {
+            let (task, probes) = (self.visits[visit].task, self.visits[visit].beside.clone());
+            let mut take = |task: usize| {
+                self.time(task, repeats[task])
+                    .inspect(|&step| samples.of_task[task][round].push(step))
+            };
+            let mut before = Vec::new();
+            for &probe in &probes {
+                before.push(
+                    fresh
+                        .iter()
+                        .find(|(ran, _)| *ran == probe)
+                        .map_or_else(|| take(probe), |&(_, step)| Ok(step))?,
+                );
+            }
+            let seconds = take(task)?;
+            fresh = probes.iter().map(|&probe| Ok((probe, take(probe)?))).collect::<Result<_>>()?;
+            let beside = before
+                .iter()
+                .zip(&fresh)
+                .map(|(&before, &(_, after))| (before + after) * 0.5)
+                .collect();
+            samples.of_visit[visit].push(Sample { seconds, beside });
+            progress(self.clock.now(), (position + 1) as f64 / order.len() as f64);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::error::Error;
+
+    /// A clock that only the tasks advance, on a machine whose slowness depends on the time.
+    struct FakeMachine {
+        now: Cell<f64>,
+        slowness: fn(f64) -> f64,
+    }
+
+    impl Clock for &FakeMachine {
+        fn now(&self) -> Seconds {
+            Seconds(self.now.get())
+        }
+    }
+
+    struct Work<'a>(&'a FakeMachine, f64);
+
+    impl Task for Work<'_> {
+        fn step(&mut self) -> Result<()> {
+            let now = self.0.now.get();
+            self.0.now.set(now + self.1 * (self.0.slowness)(now));
+            Ok(())
+        }
+    }
+
+    /// Task 0 is the probe.
+    const STEPS: [f64; 5] = [1e-3, 2e-6, 4e-3, 0.05, 0.25];
+
+    fn sample(slowness: fn(f64) -> f64, effort: Effort) -> (Samples, f64) {
+        let machine = FakeMachine { now: Cell::new(0.0), slowness };
+        let tasks =
+            STEPS.iter().map(|&step| Box::new(Work(&machine, step)) as Box<dyn Task>).collect();
+        let visits = (1..STEPS.len()).map(|task| Visit { task, beside: vec![0] }).collect();
+        let samples = Sampler { clock: &machine, tasks, visits }.run(effort, &|_| ()).unwrap();
+        (samples, machine.now.get())
+    }
+
+    fn assert_close(value: f64, expected: f64, tolerance: f64) {
+        assert!((value / expected - 1.0).abs() < tolerance, "{value} is not {expected}");
+    }
+
+    #[test]
+    fn a_quiet_machine_gives_each_step_time_within_the_budget() {
+        let (samples, took) = sample(|_| 1.0, Effort::FULL);
+        (0..STEPS.len())
+            .for_each(|task| assert_close(samples.steady(task).median(), STEPS[task], 1e-6));
+        assert!(samples.rounds.iter().all(|round| round.steady));
+        assert!((12.0..12.4).contains(&took), "{took}");
+    }
+
+    #[test]
+    fn load_that_starts_halfway_is_left_out_and_bends_no_curve() {
+        let (samples, took) = sample(|now| if now < 6.0 { 1.0 } else { 2.0 }, Effort::FULL);
+        (0..STEPS.len())
+            .for_each(|task| assert_close(samples.steady(task).median(), STEPS[task], 1e-6));
+        let last = samples.rounds.last().unwrap();
+        assert!(!last.steady && samples.rounds[0].steady);
+        assert_close(last.pace, 0.5, 1e-6);
+        assert!((15.0..15.7).contains(&took), "{took}");
+    }
+
+    #[test]
+    fn paired_ratios_survive_a_speed_that_swings_twofold() {
+        let (samples, _) = sample(|now| 1.5 + 0.5 * now.sin(), Effort::FULL);
+        for (visit, samples) in samples.of_visit.iter().enumerate() {
+            let ratio = median(samples.iter().map(|sample| sample.seconds / sample.beside[0]));
+            assert_close(ratio, STEPS[visit + 1] / STEPS[0], 0.02);
+        }
+    }
+
+    #[test]
+    fn slow_tasks_still_get_the_fewest_rounds() {
+        assert_eq!(sample(|_| 100.0, Effort::QUICK).0.rounds.len(), 3);
+    }
+
+    #[test]
+    fn a_wrong_result_stops_the_run() {
+        struct Wrong;
+        impl Task for Wrong {
+            fn step(&mut self) -> Result<()> {
+                panic!("timed before it was checked");
+            }
+            fn verify(&mut self) -> Result<()> {
+                Err(Error::WrongResult("it".into()))
+            }
+        }
+        let visits = vec![Visit { task: 0, beside: Vec::new() }];
+        let sampler = Sampler { clock: Instant::now(), tasks: vec![Box::new(Wrong)], visits };
+        assert!(matches!(sampler.run(Effort::QUICK, &|_| ()), Err(Error::WrongResult(_))));
+    }
+}

@@ -1,0 +1,202 @@
+//! Samples some points together with their roofs, and sums the samples up for the record.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::probe::{Probe, Work};
+use super::sampler::{Effort, Sample, Sampler, Samples, Task, Visit};
+use crate::error::Result;
+use crate::format::{Arithmetic, Format};
+use crate::kernel::Kernels;
+use crate::machine::Team;
+use crate::record::{Band, Ceiling, Point, Residence, Roofs, Round, Source, Spread};
+use crate::roofline::{Cost, Roofline, Shape};
+use crate::statistics::{Sorted, median};
+use crate::units::{Bandwidth, Bytes, FlopRate, Seconds};
+
+/// What a timed task is, as the record will describe it.
+pub(crate) struct Subject {
+    pub kernel: String,
+    pub format: Format,
+    pub shape: Option<Shape>,
+    pub batch: usize,
+    pub cost: Cost,
+    /// The ceiling that stands in for DRAM, from [`Survey::add_ceiling`]. `None` for cold data.
+    pub ceiling: Option<usize>,
+}
+
+/// A probe's place among the tasks, and the work of its step.
+#[derive(Clone, Copy)]
+struct Gauge {
+    task: usize,
+    work: Work,
+}
+
+impl Gauge {
+    /// Bytes or operations per second, at the given time for a step.
+    fn rate(self, step: Seconds) -> f64 {
+        self.work.rate(step).per_second()
+    }
+
+    fn median<T>(self, samples: &Samples, unit: fn(f64) -> T) -> T {
+        unit(self.rate(Seconds(samples.steady(self.task).median())))
+    }
+
+    fn band<T>(self, samples: &Samples, unit: fn(f64) -> T) -> Band<T> {
+        let steps = samples.steady(self.task);
+        let rate_at = |share| unit(self.rate(Seconds(steps.quantile(share))));
+        Band { low: rate_at(0.9), high: rate_at(0.1) }
+    }
+}
+
+struct Entry {
+    subject: Subject,
+    visit: usize,
+    /// Its slanted roof and its flat one.
+    gauges: [Gauge; 2],
+}
+
+/// The points and roofs of one thread count, collected and then run.
+pub(crate) struct Survey<'a> {
+    team: &'a Team<'a>,
+    kernels: &'a Kernels,
+    sampler: Sampler<'a, Instant>,
+    memory: Gauge,
+    peaks: BTreeMap<Arithmetic, Gauge>,
+    ceilings: Vec<(String, Option<Bytes>, Gauge)>,
+    entries: Vec<Entry>,
+}
+
+impl<'a> Survey<'a> {
+    /// Begins with the two roofs that every run has: `memory` and the f32 peak.
+    pub fn new(team: &'a Team, kernels: &'a Kernels, memory: Probe<'a>) -> Self {
+        let mut sampler = Sampler { clock: Instant::now(), tasks: Vec::new(), visits: Vec::new() };
+        let memory = add_probe(&mut sampler, memory);
+        let mut survey = Self {
+            team,
+            kernels,
+            sampler,
+            memory,
+            peaks: BTreeMap::new(),
+            ceilings: Vec::new(),
+            entries: Vec::new(),
+        };
+        survey.add_peak(Format::F32);
+        survey
+    }
+
+    /// Adds the compute roof of the arithmetic that `format` uses.
+    pub fn add_peak(&mut self, format: Format) {
+        let peak = self.peaks.entry(self.kernels.arithmetic(format));
+        peak.or_insert_with(|| {
+            add_probe(&mut self.sampler, Probe::peak(self.team, self.kernels, format))
+        });
+    }
+
+    /// Returns its index.
+    pub fn add_ceiling(&mut self, name: String, probe: Probe<'a>) -> usize {
+        self.ceilings.push((name, probe.working_set, add_probe(&mut self.sampler, probe)));
+        self.ceilings.len() - 1
+    }
+
+    pub fn add_point(&mut self, subject: Subject, task: impl Task + 'a) {
+        self.add_peak(subject.format);
+        let slanted = subject.ceiling.map_or(self.memory, |index| self.ceilings[index].2);
+        let gauges = [slanted, self.peaks[&self.kernels.arithmetic(subject.format)]];
+        let visit = add_task(&mut self.sampler, task, gauges.map(|gauge| gauge.task).into());
+        self.entries.push(Entry { subject, visit, gauges });
+    }
+
+    /// Samples everything. The points refer to their roofs as entry `index` of the record's.
+    pub fn run(
+        self,
+        device: &str,
+        index: usize,
+        effort: Effort,
+        progress: &dyn Fn(f64),
+    ) -> Result<(Roofs, Vec<Point>)> {
+        let samples = self.sampler.run(effort, progress)?;
+        let peaks = || self.peaks.iter().map(|(&arithmetic, &gauge)| (arithmetic, gauge));
+        let ceiling = |(name, working_set_bytes, gauge): (String, _, Gauge)| {
+            let level = gauge.work.rate(Seconds(samples.steady(gauge.task).median()));
+            Ceiling { name, level, working_set_bytes }
+        };
+        let roofs = Roofs {
+            device: device.to_owned(),
+            threads: self.team.size(),
+            isa: self.kernels.isa().to_string(),
+            extensions: self.kernels.extensions().iter().map(ToString::to_string).collect(),
+            memory_bytes_per_second: self.memory.median(&samples, Bandwidth),
+            flops_per_second: peaks()
+                .map(|(kind, gauge)| (kind, gauge.median(&samples, FlopRate)))
+                .collect(),
+            ceilings: self.ceilings.into_iter().map(ceiling).collect(),
+            spread: Spread {
+                memory_bytes_per_second: self.memory.band(&samples, Bandwidth),
+                flops_per_second: peaks()
+                    .map(|(kind, gauge)| (kind, gauge.band(&samples, FlopRate)))
+                    .collect(),
+            },
+            rounds: samples.rounds.clone(),
+        };
+        let point = |entry: Entry| {
+            let (arithmetic, samples) =
+                (self.kernels.arithmetic(entry.subject.format), &samples.of_visit[entry.visit]);
+            entry.into_point(arithmetic, samples, (index, &roofs))
+        };
+        let points = self.entries.into_iter().map(point).collect();
+        Ok((roofs, points))
+    }
+}
+
+impl Entry {
+    fn into_point(
+        self,
+        arithmetic: Arithmetic,
+        taken: &[Sample],
+        (index, roofs): (usize, &Roofs),
+    ) -> Point {
+        let Subject { kernel, format, shape, batch, cost, ceiling } = self.subject;
+        let least_time = |sample: &Sample| {
+            let [bandwidth, peak] = [0, 1].map(|roof| self.gauges[roof].rate(sample.beside[roof]));
+            Roofline { bandwidth: Bandwidth(bandwidth), peak: FlopRate(peak) }.least_time(cost)
+        };
+        let steady = || Round::steady_only(&roofs.rounds, taken);
+        let times: Sorted = steady().map(|sample| sample.seconds.0).collect();
+        Point {
+            roofs: index,
+            ceiling,
+            source: Source::Measured,
+            kernel,
+            format,
+            arithmetic,
+            shape,
+            cache: if ceiling.is_some() { Residence::Hot } else { Residence::Cold },
+            batch,
+            cost,
+            seconds: Seconds(times.median()),
+            efficiency: median(steady().map(|sample| least_time(sample) / sample.seconds)),
+            bound: roofs.roofline(arithmetic, ceiling).bound(cost),
+            spread: times.spread(),
+            samples: taken.iter().map(|sample| sample.seconds).collect(),
+            roof_samples: taken.iter().map(least_time).collect(),
+        }
+    }
+}
+
+/// Returns the index of both the task and its visit.
+fn add_task<'a>(
+    sampler: &mut Sampler<'a, Instant>,
+    task: impl Task + 'a,
+    beside: Vec<usize>,
+) -> usize {
+    let index = sampler.tasks.len();
+    sampler.tasks.push(Box::new(task));
+    sampler.visits.push(Visit { task: index, beside });
+    index
+}
+
+fn add_probe<'a>(sampler: &mut Sampler<'a, Instant>, probe: Probe<'a>) -> Gauge {
+    let work = probe.work;
+    Gauge { task: add_task(sampler, probe, Vec::new()), work }
+}

@@ -25,7 +25,7 @@ pub fn roofs(machine: &Machine, settings: &Settings, progress: Progress) -> Resu
     settings.validate()?;
     let fixed = working_sets(&machine.host().caches).map(|(_, bytes)| bytes).sum();
     let demand = Demand { rotating: vec![Pools::PROBE_STEP], fixed, remedy: "free some memory" };
-    let pools = Pools::plan(machine, &demand, settings.quick)?;
+    let pools = Pools::plan(machine, &demand)?;
     let kernels = &settings.kernels;
 
     Session::new(Command::Roofs, machine, settings, pools, progress).for_each_team(

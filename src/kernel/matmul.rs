@@ -1,6 +1,7 @@
 //! The loops around the tile: how a product is cut up for the caches and the threads.
 
 use std::ops::Range;
+use std::slice;
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
@@ -8,15 +9,20 @@ use super::tile::{CACHE_LINE, Geometry, Job, Lookahead, MAX_PANEL, MAX_ROWS, Til
 use crate::error::Result;
 use crate::machine::{SharedPointer, Team, even_part};
 
-/// How far ahead a lone tile fetches its weights.
+/// How far ahead a lone tile fetches its weights: DRAM's latency times one core's bandwidth.
 pub(super) const STREAM_LOOKAHEAD: usize = 8 << 10;
-/// A chunk of one panel fits in L1.
-const CHUNK_BYTES: usize = 32 << 10;
-const GROUP_PANELS: usize = 4;
-const GROUP_FROM_TILES: usize = 8;
-const BAND_ROWS: usize = 256;
-/// Up to this size, each worker packs its own copy of X.
-const PRIVATE_INPUT_BYTES: usize = 64 << 10;
+/// Bytes of each output's weights in a chunk of K. Two chunks of a panel take about a quarter of L2,
+/// and a tile runs long enough that its start and end cost 1%.
+const CHUNK_BYTES_PER_OUTPUT: usize = 4400;
+/// Rows in a band: enough to be far past any CPU's knee, while a chunk of them fits in L2.
+const BAND_ROWS: usize = 192;
+/// The fewest rows for which a worker gains by taking a band of its own.
+const THINNEST_BAND: usize = 32;
+/// With fewer outputs than this for each worker, packing X is a noticeable part of its work.
+const FEW_OUTPUTS: usize = 1024;
+/// The workers' own copies of X together stay within a modest L3.
+const PRIVATE_INPUT_BYTES: usize = 8 << 20;
+const PAGE: usize = 4096;
 
 /// A packed matrix and the tile that reads it.
 #[derive(Clone, Copy)]
@@ -32,52 +38,20 @@ pub(super) fn multiply(
     x: ArrayView2<f32>,
     mut y: ArrayViewMut2<f32>,
 ) -> Result<()> {
-    let plan = Plan::new(weights.tile.geometry(), x.nrows(), x.ncols(), y.ncols());
+    let plan = Plan::new(weights.tile.geometry(), x.dim(), y.ncols(), team.size());
     assert_eq!(weights.bytes.len(), plan.panels * plan.panel_len());
-    let product =
-        Product { weights, plan, stride: y.strides()[0], outputs: SharedPointer(y.as_mut_ptr()) };
-    let units = plan.bands * plan.panels;
-    let inputs_len = plan.batch * plan.row_len();
-    let pack = |tile: usize, packed: &mut [u8]| {
-        let rows = plan.rows_of(tile);
-        for (index, row) in rows.clone().enumerate() {
-            weights.tile.pack_inputs(
-                x.row(row).as_slice().expect("contiguous rows"),
-                index,
-                rows.len(),
-                packed,
-            );
-        }
+    let product = Product {
+        weights,
+        plan,
+        x: x.view(),
+        stride: y.strides()[0],
+        outputs: SharedPointer(y.as_mut_ptr()),
     };
-
-    if inputs_len <= PRIVATE_INPUT_BYTES {
-        let slot = inputs_len.next_multiple_of(4096);
-        return team.with_scratch(slot * team.size(), |scratch| {
-            let scratch = SharedPointer(scratch.as_mut_ptr());
-            let pack_own_copy = |worker: usize| {
-                // SAFETY: each worker has its own slot of the scratch.
-                let own = unsafe {
-                    std::slice::from_raw_parts_mut(scratch.get().add(worker * slot), inputs_len)
-                };
-                (0..plan.tiles).for_each(|tile| pack(tile, &mut own[plan.input_range(tile)]));
-                &*own
-            };
-            team.share_with(units, pack_own_copy, |inputs, claim| product.run(inputs, claim));
-        });
+    if plan.private_inputs {
+        product.with_private_inputs(team)
+    } else {
+        product.with_shared_inputs(team)
     }
-    team.with_scratch(inputs_len, |inputs| {
-        let shared = SharedPointer(inputs.as_mut_ptr());
-        team.share(plan.tiles, |tiles| {
-            for tile in tiles {
-                let range = plan.input_range(tile);
-                // SAFETY: the tiles' ranges are disjoint parts of `inputs`, and no tile is claimed twice.
-                pack(tile, unsafe {
-                    std::slice::from_raw_parts_mut(shared.get().add(range.start), range.len())
-                });
-            }
-        });
-        team.share(units, |claim| product.run(inputs, claim));
-    })
 }
 
 /// How one product is cut up.
@@ -95,16 +69,30 @@ struct Plan {
     bands: usize,
     /// Near-equal runs of blocks.
     chunks: usize,
-    /// Panels that take turns on one chunk of a tile's inputs.
-    group: usize,
+    /// Whether each worker packs the rows of X for itself.
+    private_inputs: bool,
 }
 
 impl Plan {
-    fn new(geometry: Geometry, batch: usize, inputs: usize, outputs: usize) -> Self {
+    fn new(
+        geometry: Geometry,
+        (batch, inputs): (usize, usize),
+        outputs: usize,
+        threads: usize,
+    ) -> Self {
         let blocks = inputs.div_ceil(geometry.depth);
         let tiles = batch.div_ceil(geometry.rows);
-        let chunks =
-            if tiles == 1 { 1 } else { (blocks * geometry.weight_block).div_ceil(CHUNK_BYTES) };
+        let mut bands = batch.div_ceil(BAND_ROWS);
+        let band_bytes = batch.div_ceil(bands) * blocks * geometry.input_block;
+        let private_inputs = band_bytes * threads <= PRIVATE_INPUT_BYTES;
+        // Sharing out rows rather than outputs lets each worker pack only its own.
+        if private_inputs
+            && (outputs <= FEW_OUTPUTS * threads || bands > 1)
+            && batch >= THINNEST_BAND * threads
+        {
+            bands = bands.next_multiple_of(threads);
+        }
+        let lane_bytes = blocks * geometry.weight_block / geometry.panel;
         Self {
             geometry,
             batch,
@@ -112,9 +100,9 @@ impl Plan {
             panels: outputs.div_ceil(geometry.panel),
             blocks,
             tiles,
-            bands: batch.div_ceil(BAND_ROWS),
-            chunks,
-            group: if tiles < GROUP_FROM_TILES { 1 } else { GROUP_PANELS },
+            bands,
+            chunks: if tiles == 1 { 1 } else { lane_bytes.div_ceil(CHUNK_BYTES_PER_OUTPUT) },
+            private_inputs,
         }
     }
 
@@ -122,6 +110,7 @@ impl Plan {
         self.blocks * self.geometry.weight_block
     }
 
+    /// Bytes in one packed row of X.
     fn row_len(&self) -> usize {
         self.blocks * self.geometry.input_block
     }
@@ -130,68 +119,118 @@ impl Plan {
         even_part(self.batch, self.tiles, tile)
     }
 
-    fn input_range(&self, tile: usize) -> Range<usize> {
-        let rows = self.rows_of(tile);
-        rows.start * self.row_len()..rows.end * self.row_len()
+    fn tiles_of(&self, band: usize) -> Range<usize> {
+        even_part(self.tiles, self.bands, band)
+    }
+
+    /// A unit is one panel for one band of rows, so no two share an output.
+    fn units(&self) -> usize {
+        self.bands * self.panels
+    }
+
+    /// The bands that `units` touch, each with its panels.
+    fn bands_in(&self, units: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let panels = self.panels;
+        (units.start / panels..units.end.div_ceil(panels)).map(move |band| {
+            (band, units.start.saturating_sub(band * panels)..panels.min(units.end - band * panels))
+        })
     }
 }
 
 struct Product<'a> {
     weights: Packed<'a>,
     plan: Plan,
+    x: ArrayView2<'a, f32>,
     outputs: SharedPointer<f32>,
     stride: isize,
 }
 
 impl Product<'_> {
-    /// A unit is one panel for one band of rows. No two units share an output.
-    fn run(&self, inputs: &[u8], mut units: Range<usize>) {
-        let Plan { panels, group, .. } = self.plan;
-        while !units.is_empty() {
-            let (band, first) = (units.start / panels, units.start % panels);
-            let count = group.min(units.len()).min(panels - first);
-            self.run_group(
-                inputs,
-                even_part(self.plan.tiles, self.plan.bands, band),
-                first..first + count,
-            );
-            units.start += count;
+    /// Each worker packs a band when it comes to it. That repeats some work, but needs no barrier,
+    /// and no line of packed X travels between cores.
+    fn with_private_inputs(self, team: &Team) -> Result<()> {
+        let plan = self.plan;
+        let most_rows = plan.tiles.div_ceil(plan.bands) * plan.batch.div_ceil(plan.tiles);
+        let slot = (most_rows * plan.row_len()).next_multiple_of(PAGE);
+        team.with_scratch(slot * team.size(), |scratch| {
+            let scratch = SharedPointer(scratch.as_mut_ptr());
+            // SAFETY: each worker has its own slot of the scratch.
+            let own_slot = move |worker| {
+                (unsafe { slice::from_raw_parts_mut(scratch.get().add(worker * slot), slot) }, None)
+            };
+            team.share_with(plan.units(), own_slot, move |(inputs, packed_band), units| {
+                for (band, panels) in self.plan.bands_in(units) {
+                    if packed_band.replace(band) != Some(band) {
+                        self.pack(self.plan.tiles_of(band), inputs);
+                    }
+                    self.run(inputs, self.plan.tiles_of(band), panels);
+                }
+            });
+        })
+    }
+
+    fn with_shared_inputs(&self, team: &Team) -> Result<()> {
+        let plan = &self.plan;
+        let start_of = |tile| plan.rows_of(tile).start * plan.row_len();
+        team.with_scratch(plan.batch * plan.row_len(), |inputs| {
+            let shared = SharedPointer(inputs.as_mut_ptr());
+            team.share(plan.tiles, |tiles| {
+                let (start, end) = (start_of(tiles.start), start_of(tiles.end));
+                // SAFETY: disjoint claims of tiles are disjoint parts of `inputs`.
+                self.pack(tiles, unsafe {
+                    slice::from_raw_parts_mut(shared.get().add(start), end - start)
+                });
+            });
+            team.share(plan.units(), |units| {
+                for (band, panels) in plan.bands_in(units) {
+                    let tiles = plan.tiles_of(band);
+                    self.run(&inputs[start_of(tiles.start)..], tiles, panels);
+                }
+            });
+        })
+    }
+
+    /// Packs the rows of `tiles`, one tile after another.
+    fn pack(&self, tiles: Range<usize>, mut packed: &mut [u8]) {
+        for rows in tiles.map(|tile| self.plan.rows_of(tile)) {
+            for (index, row) in rows.clone().enumerate() {
+                let values = self.x.row(row).to_slice().expect("contiguous rows");
+                self.weights.tile.pack_inputs(values, index, rows.len(), packed);
+            }
+            packed = &mut packed[rows.len() * self.plan.row_len()..];
         }
     }
 
-    fn run_group(&self, inputs: &[u8], tiles: Range<usize>, panels: Range<usize>) {
+    /// Multiplies `tiles`, whose packed rows begin `inputs`, by `panels`.
+    fn run(&self, inputs: &[u8], tiles: Range<usize>, panels: Range<usize>) {
         let plan = &self.plan;
         let Geometry { weight_block, input_block, panel: width, .. } = plan.geometry;
-        let block_at = |panel: usize, block: usize| {
-            self.weights
-                .bytes
-                .as_ptr()
-                .wrapping_add(panel * plan.panel_len() + block * weight_block)
-        };
         let step = weight_block.div_ceil(weight_block.div_ceil(CACHE_LINE) * tiles.len());
+        // 1. A chunk of K: this slab of X stays in L2 or L3 while all the panels pass.
         for chunk in 0..plan.chunks {
             let blocks = even_part(plan.blocks, plan.chunks, chunk);
             let share = blocks.len() * weight_block / tiles.len();
-            for (turn, tile) in tiles.clone().enumerate() {
-                let rows = plan.rows_of(tile);
-                let inputs =
-                    &inputs[plan.input_range(tile)][blocks.start * rows.len() * input_block..];
-                for panel in panels.clone() {
-                    let upcoming = match () {
-                        _ if plan.tiles == 1 => block_at(panel, 0).wrapping_add(STREAM_LOOKAHEAD),
-                        _ if blocks.end < plan.blocks => block_at(panel, blocks.end),
-                        _ => block_at(panel + panels.len(), 0),
-                    };
+            // 2. A panel: its chunk stays in L2 while all the tiles pass, and they fetch the next one.
+            for panel in panels.clone() {
+                let upcoming = match (panel + 1 < panels.end, blocks.end < plan.blocks) {
+                    _ if plan.tiles == 1 => {
+                        self.weights_at(panel, 0).wrapping_add(STREAM_LOOKAHEAD)
+                    }
+                    (true, _) => self.weights_at(panel + 1, blocks.start),
+                    (false, true) => self.weights_at(panels.start, blocks.end),
+                    (false, false) => self.weights_at(panels.end, 0),
+                };
+                // 3. A tile.
+                let mut later_tiles = inputs;
+                for (turn, rows) in tiles.clone().map(|tile| plan.rows_of(tile)).enumerate() {
+                    let tile;
+                    (tile, later_tiles) = later_tiles.split_at(rows.len() * plan.row_len());
                     let job = Job {
-                        weights: block_at(panel, blocks.start),
-                        inputs: inputs.as_ptr(),
+                        weights: self.weights_at(panel, blocks.start),
+                        inputs: tile[blocks.start * rows.len() * input_block..].as_ptr(),
                         rows: rows.len(),
                         blocks: blocks.len(),
-                        outputs: self
-                            .outputs
-                            .get()
-                            .wrapping_offset(rows.start as isize * self.stride)
-                            .wrapping_add(panel * width),
+                        outputs: self.output_at(rows.start, panel * width),
                         stride: self.stride,
                         accumulate: chunk > 0,
                         lookahead: Lookahead { address: upcoming.wrapping_add(turn * share), step },
@@ -201,6 +240,17 @@ impl Product<'_> {
                 }
             }
         }
+    }
+
+    fn weights_at(&self, panel: usize, block: usize) -> *const u8 {
+        self.weights
+            .bytes
+            .as_ptr()
+            .wrapping_add(panel * self.plan.panel_len() + block * self.plan.geometry.weight_block)
+    }
+
+    fn output_at(&self, row: usize, column: usize) -> *mut f32 {
+        self.outputs.get().wrapping_offset(row as isize * self.stride).wrapping_add(column)
     }
 
     /// # Safety
@@ -221,10 +271,8 @@ impl Product<'_> {
         unsafe {
             self.weights.tile.multiply(&into_whole);
             for (row, sums) in whole[..job.rows].iter().enumerate() {
-                let outputs = std::slice::from_raw_parts_mut(
-                    job.outputs.offset(row as isize * job.stride),
-                    width,
-                );
+                let outputs =
+                    slice::from_raw_parts_mut(job.outputs.offset(row as isize * job.stride), width);
                 for (output, sum) in outputs.iter_mut().zip(sums) {
                     *output = if job.accumulate { *output + sum } else { *sum };
                 }

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crossbeam_utils::CachePadded;
 
 /// A claim takes this fraction of what is left, so claims are few at first and fine at the end.
-const CLAIM_DIVISOR: usize = 4;
+const CLAIM_DIVISOR: usize = 3;
 
 /// For each worker, how many units are gone from the front of its run (low half) and the back.
 pub(super) struct Queue(Vec<CachePadded<AtomicU64>>);
@@ -77,6 +77,6 @@ mod tests {
             slow += claim.len();
             queue.drain(96, 1, |claim| fast += claim.len());
         });
-        assert_eq!((slow, fast), (12, 84));
+        assert_eq!((slow, fast), (16, 80));
     }
 }

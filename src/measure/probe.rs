@@ -59,7 +59,7 @@ const TURNS: usize = 1024;
 impl<'a> Probe<'a> {
     /// The buffer that DRAM probes read.
     pub fn cold_data(team: &Team, pools: Pools) -> Result<Rc<Rotation>> {
-        let copies = pools.copies(Pools::PROBE_STEP);
+        let copies = pools.probe_copies();
         Rotation::new(team, Pools::PROBE_STEP.0 as usize, copies, |first| fill(team, first))
             .map(Rc::new)
     }

@@ -53,12 +53,13 @@ pub(crate) struct Demand {
     pub remedy: &'static str,
 }
 
-/// How large each rotation of a run is.
+/// How large the rotations of a run are.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pools {
     each: Bytes,
-    /// All rotations together, over all caches together.
-    times_cache: f64,
+    /// The size of all caches together.
+    cache: Bytes,
+    shrunk: bool,
 }
 
 impl Pools {
@@ -67,52 +68,61 @@ impl Pools {
 
     /// Sizes the rotations for this machine's caches, or smaller if memory is short.
     ///
-    /// Caches resist a scan by keeping part of it, so a pool must be many times their size: at 4
-    /// times, reads came out 10% fast. The rotations of a run evict each other, so their sum counts.
-    pub fn plan(machine: &Machine, demand: &Demand, quick: bool) -> Result<Self> {
-        let cache: Bytes = machine.host().caches.iter().map(|level| level.total()).sum();
-        let rotating = || demand.rotating.iter().chain([&Self::PROBE_STEP]);
-        let total = |each: Bytes| rotating().map(|&copy| copy * copies(each, copy)).sum::<Bytes>();
-
-        // The floor also covers caches that the system does not report.
-        let together =
-            (cache * 32).clamp(Bytes::mib(1024), Bytes::mib(4096)).0 / if quick { 2 } else { 1 };
-        let wanted =
-            Bytes(together / rotating().count() as u64).max(cache * if quick { 2 } else { 4 });
+    /// A cache resists a scan by keeping part of it, so a pool must be many times its size: reads
+    /// come out 10% fast at 4 times, and 3% at 8. The probe runs most often, so it gets 16 times. Its
+    /// reads come between those of every other rotation, so 8 times are enough for those.
+    pub fn plan(machine: &Machine, demand: &Demand) -> Result<Self> {
+        // The floor covers caches that the system does not report.
+        let cache = machine
+            .host()
+            .caches
+            .iter()
+            .map(|level| level.total())
+            .sum::<Bytes>()
+            .max(Bytes::mib(32));
+        // Past a gibibyte, doubling costs a run more time and memory than it gains in accuracy.
+        let each = (cache * if demand.rotating.len() == 1 { 16 } else { 8 })
+            .min(Bytes::mib(1024).max(cache * 4));
         let available = machine.available_memory();
-        let fits = |each: &Bytes| (total(*each) + demand.fixed).0 <= available.0 / 8 * 7;
-
-        let least = Bytes(cache.max(Bytes::mib(32)).0 * 2 / rotating().count() as u64);
-        let smaller = |each: &Bytes| (*each > least).then(|| Bytes(each.0 / 8 * 7).max(least));
-        let each = std::iter::successors(Some(wanted), smaller).find(fits).ok_or_else(|| {
-            Error::TooBig {
-                needed: Bytes((total(least) + demand.fixed).0 / 7 * 8),
-                available,
-                remedy: if fits(&Bytes(1)) {
-                    "most of it is to keep the caches from holding the data, so free some memory"
-                } else {
-                    demand.remedy
-                },
-            }
-        })?;
-        let times_cache =
-            if each < wanted { total(each) / cache.max(Bytes::mib(32)) } else { f64::INFINITY };
-        Ok(Self { each, times_cache })
+        let needed = |pools: &Self| {
+            let rotations = demand.rotating.iter().map(|&copy| copy * pools.copies(copy) as u64);
+            let total = rotations.sum::<Bytes>()
+                + Self::PROBE_STEP * pools.probe_copies() as u64
+                + demand.fixed;
+            // The rest of the process, and of the system, needs some room too.
+            Bytes(total.0 / 7 * 8)
+        };
+        let shrunk = |each| Self { each, cache, shrunk: true };
+        let smaller = |pools: &Self| {
+            (pools.each > cache).then(|| shrunk(Bytes(pools.each.0 / 8 * 7).max(cache)))
+        };
+        let mut sizes = std::iter::successors(Some(Self { each, cache, shrunk: false }), smaller);
+        sizes.find(|pools| needed(pools) <= available).ok_or_else(|| Error::TooBig {
+            needed: needed(&shrunk(cache)),
+            available,
+            remedy: if needed(&shrunk(Bytes(1))) <= available {
+                "most of it is to keep the caches from holding the data, so free some memory"
+            } else {
+                demand.remedy
+            },
+        })
     }
 
     /// How many copies of this size make a rotation.
     pub fn copies(self, copy: Bytes) -> usize {
-        copies(self.each, copy) as usize
+        self.each.0.div_ceil(copy.0) as usize
+    }
+
+    /// How many steps make the bandwidth probe's rotation.
+    pub fn probe_copies(self) -> usize {
+        (self.each * 2).min(self.cache * 16).0.div_ceil(Self::PROBE_STEP.0) as usize
     }
 
     /// A warning, if short memory has left the pools too small to trust.
     pub fn shortfall(self) -> Option<Disturbance> {
-        (self.times_cache < 8.0).then_some(Disturbance::SmallPool { times_cache: self.times_cache })
+        let times_cache = self.each / self.cache;
+        (self.shrunk && times_cache < 4.0).then_some(Disturbance::SmallPool { times_cache })
     }
-}
-
-fn copies(pool: Bytes, copy: Bytes) -> u64 {
-    pool.0.div_ceil(copy.0)
 }
 
 #[cfg(test)]
@@ -123,7 +133,7 @@ mod tests {
 
     fn plan(caches: &[(u8, Bytes, usize)], memory: Bytes, matrix: Bytes) -> Result<Pools> {
         let demand = Demand { rotating: vec![matrix], fixed: matrix, remedy: "shrink it" };
-        Pools::plan(&Machine::imagined(2, caches, memory), &demand, false)
+        Pools::plan(&Machine::imagined(2, caches, memory), &demand)
     }
 
     #[test]
@@ -143,8 +153,12 @@ mod tests {
     #[test]
     fn a_small_container_on_a_large_cache_gets_a_smaller_pool_or_a_refusal() {
         let limit = Bytes::mib(1024);
-        let pools = plan(&[(3, Bytes::mib(256), 2)], limit, MATRIX).unwrap();
-        assert!(MATRIX * (2 * pools.copies(MATRIX) as u64 + 1) < limit);
+        let pools = plan(&[(3, Bytes::mib(128), 2)], limit, MATRIX).unwrap();
+        assert!(
+            MATRIX * (pools.copies(MATRIX) as u64 + 1)
+                + Pools::PROBE_STEP * (pools.probe_copies() as u64)
+                < limit
+        );
         assert!(
             matches!(pools.shortfall(), Some(Disturbance::SmallPool { times_cache }) if times_cache < 4.0)
         );

@@ -107,7 +107,7 @@ pub enum Disturbance {
     },
     /// Memory was too short for enough copies of the weights, so some may have stayed in cache.
     SmallPool {
-        /// The size of the rotation, over that of all caches.
+        /// The size of a rotation, over that of all caches.
         times_cache: f64,
     },
 }

@@ -101,7 +101,7 @@ impl Plan {
         };
         let demand =
             Demand { rotating, fixed, remedy: "use a smaller shape or batch, or fewer formats" };
-        let pools = Pools::plan(machine, &demand, settings.quick)?;
+        let pools = Pools::plan(machine, &demand)?;
         Ok(Self {
             shape,
             cache,

@@ -21,6 +21,8 @@ impl Simd for Avx2 {
     const VECTORS: usize = 2;
     const ROWS: usize = 6;
 
+    pins!("avx", ymm_reg, "/* {} */": pin(__m256), pin_int(__m256i));
+
     operations! {
         fn splat(value: f32) -> __m256 { _mm256_set1_ps(value) }
         fn add(a: __m256, b: __m256) -> __m256 { _mm256_add_ps(a, b) }

@@ -25,6 +25,8 @@ impl Simd for Avx512 {
     const VECTORS: usize = 2;
     const ROWS: usize = 12;
 
+    pins!("avx512f", zmm_reg, "/* {} */": pin(__m512), pin_int(__m512i));
+
     operations! {
         fn splat(value: f32) -> __m512 { _mm512_set1_ps(value) }
         fn add(a: __m512, b: __m512) -> __m512 { _mm512_add_ps(a, b) }

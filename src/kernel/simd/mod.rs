@@ -60,6 +60,25 @@ macro_rules! operations {
     };
 }
 
+/// Implements [`Simd::pin`] and [`Simd::pin_int`] for a class of registers.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! pins {
+    ($feature:literal, $class:ident, $text:literal: $($name:ident($type:ty)),+) => {$(
+        operations! {
+            fn $name(a: $type) -> $type {
+                #[inline]
+                #[target_feature(enable = $feature)]
+                fn pinned(mut a: $type) -> $type {
+                    // SAFETY: the assembly is empty.
+                    unsafe { std::arch::asm!($text, inout($class) a, options(nomem, nostack, preserves_flags)) };
+                    a
+                }
+                pinned(a)
+            }
+        }
+    )+};
+}
+
 #[cfg(target_arch = "x86_64")]
 pub(super) mod avx2;
 #[cfg(target_arch = "x86_64")]
@@ -119,6 +138,11 @@ pub(crate) trait Simd: Token<Simd = Self> {
     fn sum_of_ints(self, a: Self::I) -> i32;
     /// The low and the high four bits of every byte.
     fn nibbles(self, a: Self::I) -> [Self::I; 2];
+
+    /// The same value, but it must be in a register by now. This keeps the compiler from reordering
+    /// a tile's loop, which leaves no register spare and would spill its sums.
+    fn pin(self, a: Self::F) -> Self::F;
+    fn pin_int(self, a: Self::I) -> Self::I;
 
     unsafe fn load_f16(self, from: *const u8) -> Self::F;
     unsafe fn load_bf16(self, from: *const u8) -> Self::F;

@@ -22,6 +22,8 @@ impl Simd for Neon {
     const VECTORS: usize = 4;
     const ROWS: usize = 6;
 
+    pins!("neon", vreg, "/* {:v} */": pin(float32x4_t), pin_int(int32x4_t));
+
     operations! {
         fn splat(value: f32) -> float32x4_t { vdupq_n_f32(value) }
         fn add(a: float32x4_t, b: float32x4_t) -> float32x4_t { vaddq_f32(a, b) }

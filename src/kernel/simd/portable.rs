@@ -33,6 +33,9 @@ impl Simd for Portable {
     const FUSED: bool = false;
 
     operations! {
+        fn pin(a: f32x4) -> f32x4 { a }
+        fn pin_int(a: i32x4) -> i32x4 { a }
+
         fn splat(value: f32) -> f32x4 { f32x4::splat(value) }
         fn add(a: f32x4, b: f32x4) -> f32x4 { a + b }
         fn mul(a: f32x4, b: f32x4) -> f32x4 { a * b }

@@ -163,7 +163,7 @@ impl<T: Token, E: Element<T>> Recipe for FloatTile<T, E> {
                     // SAFETY: the word lies in this block of the inputs.
                     let input = simd.splat(unsafe { inputs.cast::<f32>().add(row * WORDS + word).read() });
                     for vector in 0..vectors {
-                        sums[vector] = E::mul_add(self.0, row_of_weights[vector], input, sums[vector]);
+                        sums[vector] = simd.pin(E::mul_add(self.0, row_of_weights[vector], input, sums[vector]));
                     }
                 }
             });

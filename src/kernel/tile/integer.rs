@@ -134,7 +134,7 @@ impl<D: ByteDot, const BITS: usize> Recipe for IntegerTile<D, BITS> {
                 for row in 0..R {
                     let input = simd.splat_int(inputs[row].values[group]);
                     for vector in 0..vectors {
-                        products[row][vector] = self.dot(products[row][vector], row_of_weights[vector], input);
+                        products[row][vector] = simd.pin_int(self.dot(products[row][vector], row_of_weights[vector], input));
                     }
                 }
             });

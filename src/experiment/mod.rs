@@ -1,4 +1,4 @@
-//! The questions that ridgewalk answers. Each runs on this machine and returns a [`Record`].
+//! The questions that ridgewalk answers. Each runs on this machine and returns a [`Record`](crate::record::Record).
 //!
 //! ```
 //! use ridgewalk::experiment::{Settings, Sweep};

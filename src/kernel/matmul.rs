@@ -14,6 +14,11 @@ pub(super) const STREAM_LOOKAHEAD: usize = 8 << 10;
 /// Bytes of each output's weights in a chunk of K. Two chunks of a panel take about a quarter of L2,
 /// and a tile runs long enough that its start and end cost 1%.
 const CHUNK_BYTES_PER_OUTPUT: usize = 4400;
+/// The same while memory is by far the limit. Two chunks then fit in L1, so that rereading one does not
+/// compete with fetching the next.
+const STREAMED_CHUNK_BYTES_PER_OUTPUT: usize = 550;
+/// That is the case while a block of weights has this many bytes for each row of X.
+const STREAMED_BYTES_PER_ROW: usize = 100;
 /// Rows in a band: enough to be far past any CPU's knee, while a chunk of them fits in L2.
 const BAND_ROWS: usize = 192;
 /// The fewest rows for which a worker gains by taking a band of its own.
@@ -69,6 +74,8 @@ struct Plan {
     bands: usize,
     /// Near-equal runs of blocks.
     chunks: usize,
+    /// Whether memory is by far the limit, so that the weights are best read strictly in order.
+    streamed: bool,
     /// Whether each worker packs the rows of X for itself.
     private_inputs: bool,
 }
@@ -92,6 +99,9 @@ impl Plan {
         {
             bands = bands.next_multiple_of(threads);
         }
+        let streamed = batch * STREAMED_BYTES_PER_ROW <= geometry.weight_block;
+        let chunk_bytes =
+            if streamed { STREAMED_CHUNK_BYTES_PER_OUTPUT } else { CHUNK_BYTES_PER_OUTPUT };
         let lane_bytes = blocks * geometry.weight_block / geometry.panel;
         Self {
             geometry,
@@ -101,7 +111,8 @@ impl Plan {
             blocks,
             tiles,
             bands,
-            chunks: if tiles == 1 { 1 } else { lane_bytes.div_ceil(CHUNK_BYTES_PER_OUTPUT) },
+            chunks: if tiles == 1 { 1 } else { lane_bytes.div_ceil(chunk_bytes) },
+            streamed,
             private_inputs,
         }
     }
@@ -204,6 +215,9 @@ impl Product<'_> {
     /// Multiplies `tiles`, whose packed rows begin `inputs`, by `panels`.
     fn run(&self, inputs: &[u8], tiles: Range<usize>, panels: Range<usize>) {
         let plan = &self.plan;
+        if plan.streamed && plan.chunks > 1 && panels.len() > 1 {
+            return panels.for_each(|panel| self.run(inputs, tiles.clone(), panel..panel + 1));
+        }
         let Geometry { weight_block, input_block, panel: width, .. } = plan.geometry;
         let step = weight_block.div_ceil(weight_block.div_ceil(CACHE_LINE) * tiles.len());
         // 1. A chunk of K: this slab of X stays in L2 or L3 while all the panels pass.

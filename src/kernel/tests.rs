@@ -73,7 +73,7 @@ fn check_all_routes(team: &Team, w: &Array2<f32>, x: &Array2<f32>) {
 fn every_tile_height_matches_the_reference() {
     let w = random(33, 70, 1);
     with_team(1, |team| {
-        (1..=26).for_each(|batch| check_all_routes(team, &w, &random(batch, 70, 2)))
+        (1..=30).for_each(|batch| check_all_routes(team, &w, &random(batch, 70, 2)))
     });
 }
 

@@ -23,7 +23,7 @@ impl Simd for Avx512 {
 
     const LANES: usize = 16;
     const VECTORS: usize = 2;
-    const ROWS: usize = 12;
+    const ROWS: usize = 14;
 
     pins!("avx512f", zmm_reg, "/* {} */": pin(__m512), pin_int(__m512i));
 

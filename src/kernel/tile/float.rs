@@ -10,8 +10,7 @@ use crate::kernel::simd::{Floats, MAX_VECTORS, Simd, Token};
 
 /// Turns of the loop in a block. Each takes one 32-bit word of every row of X.
 const WORDS: usize = 8;
-/// Independent sums that keep two multiply-add pipes of latency four busy.
-const CHAINS: usize = 8;
+/// The most sets of sums that a thin tile keeps.
 const MOST_WAYS: usize = 4;
 
 /// How a float format is stored and multiplied with the instructions of `T`.
@@ -147,7 +146,8 @@ impl<T: Token, E: Element<T>> Recipe for FloatTile<T, E> {
         let Job { mut weights, mut inputs, mut lookahead, .. } = *job;
         let zero = simd.splat(0.0);
         // A thin tile has too few sums to fill the pipes, so successive words go to separate sets.
-        let ways = const { CHAINS.div_ceil(R * T::Simd::VECTORS).next_power_of_two() };
+        let ways =
+            const { if T::Simd::ROWS / R < MOST_WAYS { T::Simd::ROWS / R } else { MOST_WAYS } };
         let mut sets = [[[zero; MAX_VECTORS]; R]; MOST_WAYS];
 
         for _ in 0..job.blocks {

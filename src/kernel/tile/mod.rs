@@ -39,7 +39,7 @@ use crate::format::{Arithmetic, BLOCK};
 use crate::units::Flops;
 
 /// The most rows in a tile, on any instruction set.
-pub(super) const MAX_ROWS: usize = 12;
+pub(super) const MAX_ROWS: usize = 14;
 /// The widest panel, on any instruction set.
 pub(super) const MAX_PANEL: usize = 32;
 pub(super) const CACHE_LINE: usize = 64;
@@ -194,13 +194,12 @@ impl<T: Recipe> Tile for T {
             ($($rows:literal)+) => {
                 match job.rows {
                     // SAFETY: the caller vouches for the job, whose rows these are.
-                    $($rows => if const { $rows <= T::GEOMETRY.rows } { return unsafe { run::<T, $rows>(*self, job) } },)+
-                    _ => {}
+                    $($rows if const { $rows <= T::GEOMETRY.rows } => unsafe { run::<T, $rows>(*self, job) },)+
+                    rows => unreachable!("no tile has {rows} rows"),
                 }
             };
         }
-        with_rows!(1 2 3 4 5 6 7 8 9 10 11 12);
-        unreachable!("no tile has {} rows", job.rows);
+        with_rows!(1 2 3 4 5 6 7 8 9 10 11 12 13 14);
     }
 
     fn peak(&self, turns: usize) -> Flops {

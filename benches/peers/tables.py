@@ -1,0 +1,56 @@
+"""The results of races, as Markdown."""
+
+import math
+from statistics import geometric_mean, median
+
+from race import Samples, lead
+
+# Our speed over the fastest peer's: as a geometric mean over the batches, and at any one of them.
+MEAN_TARGETS = {"f32": 1.1, "f16": 1.6, "bf16": 1.15, "q8_0": 4, "q4_0": 2.5}
+POINT_TARGET = 0.95
+
+# For each batch.
+Race = dict[int, Samples]
+
+
+def markdown(header: list, rows: list[list]) -> str:
+    cells = [[str(cell) for cell in row] for row in [header, *rows]]
+    widths = [max(3, *map(len, column)) for column in zip(*cells)]
+    cells.insert(1, ["-" * (width - 1) + ":" for width in widths])
+    return "".join("| " + " | ".join(map(str.rjust, row, widths)) + " |\n" for row in cells)
+
+
+def times(ratio: float) -> str:
+    return "no peer" if math.isnan(ratio) else f"{ratio:.2f}×"
+
+
+def speeds(races: dict[str, Race], flops_per_row: int) -> str:
+    """GFLOP/s of every contender, and our lead, for each format and batch."""
+    rows = []
+    for format, race in races.items():
+        for name in next(iter(race.values())):
+            rates = (flops_per_row * batch / median(samples[name]) / 1e9 for batch, samples in race.items())
+            rows.append([format, name, *(f"{rate:.0f}" for rate in rates)])
+        rows.append([format, "**ours / fastest**", *(times(lead(samples)) for samples in race.values())])
+    return markdown(["Format", "GFLOP/s at batch", *next(iter(races.values()))], rows)
+
+
+def summary(shapes: dict[str, dict[str, Race]]) -> str:
+    """One row for each shape and format, beside the targets."""
+
+    def against(ratio: float, target: float) -> list[str]:
+        return [times(ratio), "" if math.isnan(ratio) else f"{target}× {'ok' if ratio >= target else 'MISSED'}"]
+
+    rows = []
+    for shape, races in shapes.items():
+        for format, race in races.items():
+            leads = {batch: lead(samples) for batch, samples in race.items()}
+            worst = min(leads, key=leads.get)
+            mean = against(geometric_mean(leads.values()), MEAN_TARGETS[format])
+            rows.append([shape, format, *mean, *against(leads[worst], POINT_TARGET), worst])
+    return markdown(["Shape", "Format", "Geometric mean", "Target", "Minimum", "Target", "At batch"], rows)
+
+
+def accuracy(errors: dict[str, dict[str, float]], formats: list[str]) -> str:
+    rows = [[name, *(f"{each[format]:.2e}" for format in formats)] for name, each in errors.items()]
+    return markdown(["Relative error", *formats], rows)

@@ -1,0 +1,231 @@
+#!/usr/bin/env python3
+"""Prints each speed target beside its measured figure, and exits 1 if any is missed.
+
+A machine's speed drifts, so every figure is a share of roof or a ratio of neighbouring samples.
+RIDGEWALK names the binary; without it, cargo builds one.
+"""
+
+import argparse
+import functools
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from statistics import geometric_mean, median
+
+SHAPES = "4096x4096,14336x4096,4096x14336,896x4864,1000x1000"
+# What is measured, its figure, "<=" or ">=", and the target.
+Checks = Iterator[tuple[str, float, str, float]]
+
+
+@functools.cache
+def binary() -> str:
+    if "RIDGEWALK" in os.environ:
+        return os.environ["RIDGEWALK"]
+    build = ["cargo", "build", "--release", "--message-format", "json-render-diagnostics"]
+    messages = map(json.loads, subprocess.check_output(build, cwd=Path(__file__).parent).splitlines())
+    return next(filter(None, (message.get("executable") for message in messages)))
+
+
+def run(flags: str = "") -> dict:
+    """The record of one run, with its `wall_seconds` and `peak_gib` added."""
+    with tempfile.TemporaryDirectory() as folder:
+        command, start = [binary(), *flags.split(), "--json", "--out", folder], time.monotonic()
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        record, message = process.stdout.read(), process.stderr.read()
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            sys.exit(f"ridgewalk {flags}: {message}")
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return json.loads(record) | {"wall_seconds": time.monotonic() - start, "peak_gib": peak_bytes / 2**30}
+
+
+def matmul(options: argparse.Namespace, flags: str) -> dict:
+    return run(f"--kernel matmul {flags}" + " --quick" * options.quick)
+
+
+def by_format(record: dict) -> dict[str, list[dict]]:
+    series = defaultdict(list)
+    for point in record["points"]:
+        series[point["format"]].append(point)
+    return series
+
+
+def share(point: dict) -> float:
+    return 100 * point["efficiency"]
+
+
+def name(point: dict) -> str:
+    return f"{point['kernel']} {point['format']} at batch {point['batch']}"
+
+
+def time_ratio(record: dict, point: dict, base: dict) -> float:
+    rounds = zip(record["roofs"][point["roofs"]]["rounds"], point["samples"], base["samples"])
+    return median(taken / base_taken for round, taken, base_taken in rounds if round["steady"])
+
+
+def under_the_roof(label: str, *records: dict) -> Checks:
+    highest = max((point for record in records for point in record["points"]), key=share)
+    yield f"{label}: highest % of roof ({name(highest)})", share(highest), "<=", 105
+
+
+def shares_agree(label: str, records: list[dict]) -> Checks:
+    def width(same: tuple[dict, ...]) -> float:
+        return max(map(share, same)) - min(map(share, same))
+
+    widest = max(zip(*(record["points"] for record in records)), key=width)
+    yield f"{label}: widest range of % of roof ({name(widest[0])})", width(widest), "<=", 5
+
+
+def shares(options: argparse.Namespace) -> Checks:
+    """matmul's share of its roof, on each shape and instruction set"""
+    for isa in options.isa.split(","):
+        for shape in options.shape.split(","):
+            record = matmul(options, f"--isa {isa} --shape {shape} --format {options.format}")
+            for format, points in by_format(record).items():
+                label, worst = f"{isa} {shape} {format}: % of roof", min(points, key=share)
+                yield f"{label} at batch 1", share(points[0]), ">=", 90
+                if format in ("f32", "f16"):
+                    yield f"{label} at worst (batch {worst['batch']})", share(worst), ">=", 85
+                    yield f"{label} in geometric mean", geometric_mean(map(share, points)), ">=", 90
+                else:
+                    target = 70 if points[-1]["arithmetic"].startswith("int") else 90
+                    yield f"{label} at batch {points[-1]['batch']}", share(points[-1]), ">=", target
+            yield from under_the_roof(f"{isa} {shape}", record)
+
+
+def repeats(_: argparse.Namespace) -> Checks:
+    """ten default runs: their agreement, time and memory"""
+    records = [run() for _ in range(10)]
+    yield from under_the_roof("ten runs", *records)
+    yield from shares_agree("runs 1 to 5", records[:5])
+    yield from shares_agree("runs 6 to 10", records[5:])
+    yield "longest run, seconds", max(record["wall_seconds"] for record in records), "<=", 20
+    yield "most resident memory, GiB", max(record["peak_gib"] for record in records), "<=", 2
+    # Pages that were never written would all be one cached page, and not resident.
+    yield "least resident memory, GiB", min(record["peak_gib"] for record in records), ">=", 1
+    yield "longest --quick run, seconds", max(run("--quick")["wall_seconds"] for _ in range(3)), "<=", 4
+
+
+def likwid(options: argparse.Namespace) -> Checks:
+    """our roofs in turn with likwid-bench's"""
+
+    def ours() -> dict:
+        return run("--quick --isa avx512 --kernel matmul --format f32 --batch 1,64")
+
+    def theirs(test: str, size: str, unit: str) -> float:
+        workgroup = f"N:{size}:{cores}:1:{host['logical_cpus'] // cores}"
+        command = ["likwid-bench", "-t", test, "-W", workgroup, "-s", "1"]
+        output = subprocess.check_output(command, text=True, stderr=subprocess.STDOUT)
+        return 1e6 * float(re.search(rf"^{unit}:\s+(\S+)", output, re.MULTILINE)[1])
+
+    before = ours()
+    host, cores = before["machine"], before["machine"]["cores"]
+    for test, size, unit, height in [
+        ("load_avx512", "1GB", "MByte/s", lambda roofs: roofs["memory_bytes_per_second"]),
+        ("peakflops_sp_avx512_fma", f"{16 * cores}kB", "MFlops/s", lambda roofs: roofs["flops_per_second"]["f32"]),
+    ]:
+        ratios = []
+        for _ in range(1 if options.quick else 5):
+            rate, after = theirs(test, size, unit), ours()
+            ratios.append((height(before["roofs"][0]) + height(after["roofs"][0])) / 2 / rate)
+            before = after
+        yield f"our roof over {test} (from {min(ratios):.2f} to {max(ratios):.2f})", median(ratios), ">=", 0.95
+
+
+def neighbours(options: argparse.Namespace) -> Checks:
+    """no drop in throughput from one batch to the next"""
+    record = matmul(options, f"--format {options.format} --batch 1-17,59-66")
+    for format, points in by_format(record).items():
+        gain, batch = min(
+            (point["batch"] / last["batch"] / time_ratio(record, point, last), point["batch"])
+            for last, point in pairwise(points)
+            if point["batch"] == last["batch"] + 1
+        )
+        yield f"{format}: least throughput over the previous batch's (batch {batch})", gain, ">=", 0.9
+
+
+def pitfalls(options: argparse.Namespace) -> Checks:
+    """faults that other tools had: warm weights, slow f16, strides and threads"""
+
+    def alike(label: str, record: dict, base: dict) -> Checks:
+        for point, other in zip(record["points"], base["points"]):
+            detail = f"{name(point)}: {share(point):.0f}% and {share(other):.0f}%"
+            yield f"{label}: % difference in share ({detail})", 100 * abs(share(point) / share(other) - 1), "<=", 10
+
+    large = matmul(options, "--batch 1")
+    yield from alike("512x512 against 4096x4096", matmul(options, "--batch 1 --shape 512x512"), large)
+    f32, f16 = large["points"]
+    yield "f16's time over f32's at batch 1", time_ratio(large, f16, f32), "<=", 0.6
+    strides = (matmul(options, f"--batch 1,16,128 --shape 4096x{k}") for k in (4096, 4128))
+    yield from alike("K 4096 against 4128", *strides)
+
+    cores = large["machine"]["cores"]
+    record = matmul(options, f"--format f32 --batch 1 --threads 1,2,{cores},{4 * cores}")
+    points = {record["roofs"][point["roofs"]]["threads"]: point for point in record["points"]}
+    yield from under_the_roof("every thread count", record)
+    yield "share of roof on 2 threads over that on 1", share(points[2]) / share(points[1]), ">=", 0.9
+    yield "share of roof at four threads per core over that at one", share(points[4 * cores]) / share(points[cores]), ">=", 0.8
+    # A collapse would take the probes down too, and so hide in a share. The margin allows for drift.
+    bandwidth = {roofs["threads"]: roofs["memory_bytes_per_second"] for roofs in record["roofs"]}
+    yield "memory roof at four threads per core over that at one", bandwidth[4 * cores] / bandwidth[cores], ">=", 0.5
+
+
+def load(options: argparse.Namespace) -> Checks:
+    """load that starts halfway through is reported, and bends no curve"""
+    quiet, spinners = matmul(options, ""), []
+
+    def start_load() -> None:
+        for _ in range(quiet["machine"]["logical_cpus"]):
+            spinners.append(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+
+    timer = threading.Timer(quiet["wall_seconds"] / 2, start_load)
+    timer.start()
+    try:
+        loaded = matmul(options, "")
+    finally:
+        timer.cancel()
+        timer.join()
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
+    kinds = [disturbance["kind"] for disturbance in loaded["findings"]["disturbances"]]
+    yield "warnings of slow rounds or scatter", sum(kind in ("slow_rounds", "scatter") for kind in kinds), ">=", 1
+    yield from shares_agree("with and without load", [quiet, loaded])
+
+
+GROUPS = {group.__name__: group for group in (shares, repeats, likwid, neighbours, pitfalls, load)}
+
+
+def main() -> None:
+    groups = "groups:\n" + "\n".join(f"  {key:12}{group.__doc__}" for key, group in GROUPS.items())
+    parser = argparse.ArgumentParser(description=__doc__, epilog=groups, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("groups", nargs="*", default=list(GROUPS), help="default: all")
+    parser.add_argument("--shape", default=SHAPES, help="for shares; default: %(default)s")
+    parser.add_argument("--isa", default="auto,avx2", help="for shares; default: %(default)s")
+    parser.add_argument("--format", default="all", help="for shares and neighbours; default: %(default)s")
+    parser.add_argument("--quick", action="store_true", help="take few samples, for rough figures")
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"no group is called {', '.join(unknown)}; choose from {', '.join(GROUPS)}")
+
+    missed = 0
+    for key in options.groups:
+        print(f"\n{key}: {GROUPS[key].__doc__}")
+        for label, figure, relation, target in GROUPS[key](options):
+            met = figure <= target if relation == "<=" else figure >= target
+            missed += not met
+            print(f"  {'ok' if met else 'MISSED':6} {figure:7.2f} {relation} {target:<5} {label}", flush=True)
+    sys.exit(f"\n{missed} missed" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,1 +1,196 @@
+//! Records small enough to work out by hand. The roofs are 4 bytes and 32 operations per second.
 
+use serde_json::{from_value, json};
+
+use super::conclude;
+use crate::format::{Arithmetic, Format};
+use crate::record::*;
+use crate::roofline::Shape;
+use crate::units::Seconds;
+
+const STEADY: Round = Round { pace: 1.0, steady: true };
+
+fn unsteady(pace: f64) -> Round {
+    Round { pace, steady: false }
+}
+
+fn empty_record(rounds: &[Round]) -> Record {
+    let roofs = json!({
+        "device": "", "threads": 1, "isa": "portable", "extensions": [], "ceilings": [],
+        "memory_bytes_per_second": 4.0, "flops_per_second": {"f32": 32.0}, "rounds": rounds,
+        "spread": {"memory_bytes_per_second": {"low": 4.0, "high": 4.0}, "flops_per_second": {}},
+    });
+    let machine = json!({
+        "cpu": "", "architecture": "", "os": "", "cores": 1, "logical_cpus": 1,
+        "memory_bytes": 1, "caches": [],
+    });
+    from_value(json!({
+        "schema": SCHEMA, "version": "", "command": "sweep", "created": "", "seed": 1,
+        "quick": false, "machine": machine, "roofs": [roofs], "points": [],
+        "findings": Findings::default(),
+    }))
+    .unwrap()
+}
+
+/// 64x64 in f32: 16,384 bytes of weights, and for each row 512 bytes and 8,192 operations.
+/// It is at its roof in every round.
+fn point(kernel: Kernel, batch: usize, times: &[f64]) -> Point {
+    let shape = Shape::new(64, 64).unwrap();
+    let cost = shape.matmul_cost(Format::F32, batch);
+    let samples: Vec<_> = times.iter().copied().map(Seconds).collect();
+    Point {
+        roofs: 0,
+        ceiling: None,
+        source: Source::Measured,
+        kernel: kernel.to_string(),
+        format: Format::F32,
+        arithmetic: Arithmetic::F32,
+        shape: Some(shape),
+        cache: Residence::Cold,
+        batch,
+        cost,
+        seconds: samples[0],
+        efficiency: 1.0,
+        bound: empty_record(&[]).roofs[0].roofline(Arithmetic::F32, None).bound(cost),
+        spread: 0.0,
+        roof_samples: samples.clone(),
+        samples,
+    }
+}
+
+fn matmul(batch: usize, times: &[f64]) -> Point {
+    point(Kernel::Matmul, batch, times)
+}
+
+fn concluded(mut record: Record) -> Findings {
+    conclude(&mut record);
+    record.findings
+}
+
+fn findings(rounds: &[Round], points: impl IntoIterator<Item = Point>) -> Findings {
+    concluded(Record { points: points.into_iter().collect(), ..empty_record(rounds) })
+}
+
+/// The findings of one round, given each batch's step time.
+fn batching(steps: &[(usize, f64)]) -> Batching {
+    let points = steps.iter().map(|&(batch, time)| matmul(batch, &[time]));
+    findings(&[STEADY], points).batching.remove(0)
+}
+
+#[test]
+fn the_free_batch_is_the_largest_within_a_fifth_of_batch_one() {
+    assert_eq!(batching(&[(1, 10.0), (2, 11.0), (4, 12.0), (8, 12.1)]).free_batch, Some(4));
+    assert_eq!(batching(&[(8, 20.0), (4, 11.0), (2, 13.0), (1, 10.0)]).free_batch, Some(4));
+    assert_eq!(batching(&[(1, 10.0), (2, 13.0)]).free_batch, Some(1));
+    assert_eq!(batching(&[(2, 10.0), (4, 10.0)]).free_batch, None);
+}
+
+#[test]
+fn each_claim_follows_from_the_step_times() {
+    assert_eq!(batching(&[(1, 10.0), (2, 12.0), (4, 80.0)]).claim, Claim::Holds);
+    assert_eq!(batching(&[(1, 10.0), (2, 16.0)]).claim, Claim::Partly);
+    assert_eq!(batching(&[(1, 10.0), (2, 17.0)]).claim, Claim::Fails);
+    assert_eq!(batching(&[(1, 10.0)]).claim, Claim::Untested);
+    assert_eq!(batching(&[(2, 10.0), (4, 10.0)]).claim, Claim::Untested);
+}
+
+#[test]
+fn the_predicted_knee_is_where_arithmetic_catches_up_with_traffic() {
+    // The weights take 4,096 s. Each row adds 256 s of arithmetic and 128 s of traffic.
+    assert_eq!(batching(&[(1, 1.0)]).predicted_knee, Some(32.0));
+}
+
+#[test]
+fn a_knee_is_measured_only_from_a_top_batch_well_past_it() {
+    let far = batching(&[(1, 10.0), (128, 40.0)]);
+    assert_eq!((far.top_batch, far.top_gain, far.measured_knee), (128, Some(32.0), Some(32.0)));
+    assert_eq!(batching(&[(1, 10.0), (48, 15.0)]).measured_knee, Some(32.0));
+    assert_eq!(batching(&[(1, 10.0), (40, 12.5)]).measured_knee, None);
+    let memory_bound = batching(&[(1, 10.0), (16, 40.0)]);
+    assert_eq!((memory_bound.top_gain, memory_bound.measured_knee), (Some(4.0), None));
+}
+
+#[test]
+fn each_format_and_thread_count_is_judged_alone() {
+    let mut record = empty_record(&[STEADY]);
+    record.roofs.push(record.roofs[0].clone());
+    let series = [(0, Format::F32, 1.0), (0, Format::F16, 1.5), (1, Format::F32, 2.0)];
+    for (roofs, format, time) in series {
+        let pair = [matmul(1, &[1.0]), matmul(2, &[time])];
+        record.points.extend(pair.map(|point| Point { roofs, format, ..point }));
+    }
+    record.points.push(point(Kernel::Naive, 4, &[1.0]));
+    let judged: Vec<_> = concluded(record)
+        .batching
+        .iter()
+        .map(|each| (each.roofs, each.format, each.claim))
+        .collect();
+    let expected = [
+        (0, Format::F32, Claim::Holds),
+        (0, Format::F16, Claim::Partly),
+        (1, Format::F32, Claim::Fails),
+    ];
+    assert_eq!(judged, expected);
+}
+
+#[test]
+fn a_speed_up_is_the_median_of_ratios_within_rounds() {
+    // The ratios are 4, 4 and 1. The ratio of the medians would be 2.
+    let points = [matmul(4, &[1.0, 2.0, 4.0]), point(Kernel::Matvec, 4, &[4.0, 8.0, 4.0])];
+    let expected = SpeedUp { point: 0, over_matvec: 4.0, source: Source::Measured };
+    assert_eq!(findings(&[STEADY; 3], points).speed_ups, [expected]);
+}
+
+#[test]
+fn a_missing_control_is_scaled_from_the_nearest_of_the_same_format() {
+    let points = [
+        point(Kernel::Matvec, 1, &[1.0]),
+        point(Kernel::Matvec, 4, &[8.0]),
+        matmul(16, &[4.0]),
+        Point { format: Format::F16, ..matmul(4, &[1.0]) },
+    ];
+    let expected = SpeedUp { point: 2, over_matvec: 8.0, source: Source::Extrapolated };
+    assert_eq!(findings(&[STEADY], points).speed_ups, [expected]);
+}
+
+#[test]
+fn unsteady_rounds_are_reported_and_change_no_figure() {
+    let points = [
+        matmul(1, &[1.0, 1.0, 1.0]),
+        Point { roof_samples: vec![Seconds(1.0); 3], ..matmul(2, &[9.0, 1.0, 5.0]) },
+        point(Kernel::Matvec, 2, &[2.0, 2.0, 2.0]),
+    ];
+    let found = findings(&[unsteady(0.25), STEADY, unsteady(0.5)], points);
+    assert_eq!((found.batching[0].free_batch, found.speed_ups[1].over_matvec), (Some(2), 2.0));
+    let expected = Disturbance::SlowRounds { roofs: 0, left_out: 2, slowest_pace: 0.25 };
+    assert_eq!(found.disturbances, [expected]);
+}
+
+#[test]
+fn scatter_is_in_the_share_of_roof_and_not_in_the_time() {
+    assert_eq!(findings(&[STEADY; 3], [matmul(1, &[1.0, 2.0, 4.0])]).disturbances, []);
+
+    // Shares of 0.25, 0.5 and 0.75 have quartiles 0.125 from their median.
+    let roof_samples = [1.0, 2.0, 3.0].map(Seconds).into();
+    let scattered = Point { roof_samples, ..matmul(1, &[4.0; 3]) };
+    let expected = Disturbance::Scatter { roofs: 0, spread: 0.25 };
+    assert_eq!(findings(&[STEADY; 3], [scattered]).disturbances, [expected]);
+}
+
+#[test]
+fn a_point_above_its_roof_is_reported_with_whether_x_and_y_explain_it() {
+    // At batch 8, X and Y are a fifth of the bytes. At 128 the roof is the flat one.
+    let points = [(8, 1.05), (8, 1.3), (8, 1.4), (128, 1.06)]
+        .map(|(batch, efficiency)| Point { efficiency, ..matmul(batch, &[1.0]) });
+    let expected = [(1, true), (2, false), (3, false)]
+        .map(|(point, activations_explain)| Disturbance::AboveRoof { point, activations_explain });
+    assert_eq!(findings(&[STEADY], points).disturbances, expected);
+}
+
+#[test]
+fn a_disturbance_that_the_experiment_found_is_kept() {
+    let mut record = Record { points: vec![matmul(1, &[1.0])], ..empty_record(&[STEADY]) };
+    let small_pool = Disturbance::SmallPool { times_cache: 2.0 };
+    record.findings.disturbances.push(small_pool.clone());
+    assert_eq!(concluded(record).disturbances, [small_pool]);
+}

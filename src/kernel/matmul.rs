@@ -27,6 +27,8 @@ const THINNEST_BAND: usize = 32;
 const FEW_OUTPUTS: usize = 1024;
 /// The workers' own copies of X together stay within a modest L3.
 const PRIVATE_INPUT_BYTES: usize = 8 << 20;
+/// The rows of Y often share one set of L1, and a tile that adds to them wants them all there.
+const L1_WAYS: usize = 12;
 const PAGE: usize = 4096;
 
 /// A packed matrix and the tile that reads it.
@@ -88,7 +90,8 @@ impl Plan {
         threads: usize,
     ) -> Self {
         let blocks = inputs.div_ceil(geometry.depth);
-        let tiles = batch.div_ceil(geometry.rows);
+        let tiles =
+            if batch <= geometry.rows { 1 } else { batch.div_ceil(geometry.rows.min(L1_WAYS)) };
         let mut bands = batch.div_ceil(BAND_ROWS);
         let band_bytes = batch.div_ceil(bands) * blocks * geometry.input_block;
         let private_inputs = band_bytes * threads <= PRIVATE_INPUT_BYTES;

@@ -106,6 +106,12 @@ pub(crate) struct FloatTile<T, E>(pub T, pub E);
 impl<T: Token, E: Element<T>> FloatTile<T, E> {
     const PANEL: usize = T::Simd::LANES * T::Simd::VECTORS;
     const LANE_BYTES: usize = E::PER_LANE * size_of::<E::Stored>();
+
+    /// How many sets of sums `row` keeps, when `R` rows share out the registers.
+    #[inline(always)]
+    fn ways<const R: usize>(row: usize) -> usize {
+        ((T::Simd::ROWS + row) / R).min(MOST_WAYS)
+    }
 }
 
 impl<T: Token, E: Element<T>> Recipe for FloatTile<T, E> {
@@ -146,8 +152,7 @@ impl<T: Token, E: Element<T>> Recipe for FloatTile<T, E> {
         let Job { mut weights, mut inputs, mut lookahead, .. } = *job;
         let zero = simd.splat(0.0);
         // A thin tile has too few sums to fill the pipes, so successive words go to separate sets.
-        let ways =
-            const { if T::Simd::ROWS / R < MOST_WAYS { T::Simd::ROWS / R } else { MOST_WAYS } };
+        let ways = Self::ways::<R>;
         let mut sets = [[[zero; MAX_VECTORS]; R]; MOST_WAYS];
 
         for _ in 0..job.blocks {
@@ -159,26 +164,29 @@ impl<T: Token, E: Element<T>> Recipe for FloatTile<T, E> {
                     // SAFETY: the lane lies in this block of the panel.
                     *weight = unsafe { E::load(self.0, weights.add(lane * Self::LANE_BYTES)) };
                 }
-                for (row, sums) in sets[word % ways].iter_mut().enumerate() {
+                unrolled!(row in R => {
+                    let sums = &mut sets[word % ways(row)][row];
                     // SAFETY: the word lies in this block of the inputs.
                     let input = simd.splat(unsafe { inputs.cast::<f32>().add(row * WORDS + word).read() });
                     for vector in 0..vectors {
                         sums[vector] = simd.pin(E::mul_add(self.0, row_of_weights[vector], input, sums[vector]));
                     }
-                }
+                });
             });
             weights = weights.wrapping_add(Self::GEOMETRY.weight_block);
             inputs = inputs.wrapping_add(R * Self::GEOMETRY.input_block);
         }
 
         let mut total = sets[0];
-        for set in &sets[1..ways] {
+        unrolled!(way in MOST_WAYS => {
             for row in 0..R {
-                for vector in 0..vectors {
-                    total[row][vector] = simd.add(total[row][vector], set[row][vector]);
+                if 0 < way && way < ways(row) {
+                    for vector in 0..vectors {
+                        total[row][vector] = simd.add(total[row][vector], sets[way][row][vector]);
+                    }
                 }
             }
-        }
+        });
         total
     }
 

@@ -16,16 +16,16 @@
 //! Both are read once, forwards. One load gives a weight for each lane and each input is broadcast
 //! across the lanes, so no sum ever crosses them. There is one [`float`] loop and one [`integer`] loop.
 
-/// Repeats `body` for each of the eight steps in a block. The compiler will not unroll a loop of
-/// this size by itself, and would then keep the sums in memory.
+/// A `for` loop over `0..steps` that is always unrolled. Left to itself the compiler keeps some of
+/// these loops, and then their sums live in memory, at a third of the speed.
 macro_rules! unrolled {
     ($step:ident in $steps:expr => $body:block) => {
-        const { assert!($steps == 8) };
-        unrolled!(@each $step $body 0 1 2 3 4 5 6 7)
+        unrolled!(@each $step $steps, $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13)
     };
-    (@each $step:ident $body:block $($index:literal)+) => {
-        $({
-            let $step: usize = $index;
+    (@each $step:ident $steps:expr, $body:block $($index:literal)+) => {
+        const { assert!($steps <= [$($index),+].len()) };
+        $(if const { $index < $steps } {
+            let $step: usize = std::convert::identity($index);
             $body
         })+
     };

@@ -8,6 +8,7 @@ pub mod input;
 pub mod kernel;
 pub mod machine;
 mod measure;
+pub mod model;
 pub mod record;
 pub mod report;
 pub mod roofline;

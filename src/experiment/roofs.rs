@@ -4,7 +4,7 @@ use strum::VariantArray;
 
 use super::session::{Progress, Session, Settings};
 use crate::error::Result;
-use crate::format::Format;
+use crate::format::{Arithmetic, Format};
 use crate::machine::Machine;
 use crate::measure::{Demand, Pools, Probe, Subject, Survey, VectorAdd};
 use crate::record::{CacheLevel, Command, Record};
@@ -32,7 +32,7 @@ pub fn roofs(machine: &Machine, settings: &Settings, progress: Progress) -> Resu
         |session, team| {
             let cold = Probe::cold_data(team, pools)?;
             let mut survey = Survey::new(team, kernels, Probe::dram(team, kernels, cold.clone()));
-            Format::VARIANTS.iter().for_each(|&format| survey.add_peak(format));
+            Format::VARIANTS.iter().for_each(|&format| survey.add_peak(kernels.arithmetic(format)));
             for (level, working_set) in working_sets(&machine.caches_of(team.size())) {
                 survey.add_ceiling(format!("L{level}"), Probe::cache(team, kernels, working_set)?);
             }
@@ -45,7 +45,9 @@ pub fn roofs(machine: &Machine, settings: &Settings, progress: Progress) -> Resu
             let landmark = Subject {
                 kernel: "vector add".into(),
                 format: Format::F32,
+                arithmetic: Arithmetic::F32,
                 shape: None,
+                attention: None,
                 batch: 1,
                 cost: VectorAdd::COST,
                 ceiling: None,

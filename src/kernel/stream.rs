@@ -2,10 +2,12 @@
 
 use std::hint::black_box;
 
+use strum::VariantArray;
+
 use super::isa::Kernels;
 use super::simd::{self, Simd};
 use super::tile::CACHE_LINE;
-use crate::format::Format;
+use crate::format::{Arithmetic, Format};
 use crate::units::Flops;
 
 /// [`Kernels::read`] takes its data in whole multiples of this many bytes.
@@ -114,9 +116,10 @@ impl Kernels {
         self.streams.add(a, b, sum);
     }
 
-    /// Does nothing but the multiply-adds that `format` uses, and counts them.
-    pub(crate) fn peak(&self, format: Format, turns: usize) -> Flops {
-        self.tile(format).peak(turns)
+    /// Does nothing but multiply-adds of a kind that some format uses, and counts them.
+    pub(crate) fn peak(&self, arithmetic: Arithmetic, turns: usize) -> Flops {
+        let format = Format::VARIANTS.iter().find(|&&format| self.arithmetic(format) == arithmetic);
+        self.tile(*format.expect("arithmetic in use")).peak(turns)
     }
 
     /// Does nothing but f32 multiply-adds, one value at a time, and counts them.

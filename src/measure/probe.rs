@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::rotation::{Pools, Rotation};
 use super::sampler::Task;
 use crate::error::{Error, Result};
-use crate::format::Format;
+use crate::format::Arithmetic;
 use crate::kernel::{Kernels, READ_GRAIN, ReadPattern};
 use crate::machine::{Pages, Team};
 use crate::record::Level;
@@ -97,9 +97,9 @@ impl<'a> Probe<'a> {
         }))
     }
 
-    /// The multiply-add that `format` uses, on every thread.
-    pub fn peak(team: &'a Team, kernels: &'a Kernels, format: Format) -> Self {
-        Self::computing(team, move |turns| kernels.peak(format, turns))
+    /// One kind of multiply-add, on every thread.
+    pub fn peak(team: &'a Team, kernels: &'a Kernels, arithmetic: Arithmetic) -> Self {
+        Self::computing(team, move |turns| kernels.peak(arithmetic, turns))
     }
 
     /// The f32 multiply-add, one value at a time, on every thread.
@@ -109,7 +109,7 @@ impl<'a> Probe<'a> {
 
     /// The f32 multiply-add on the leading thread alone.
     pub fn peak_alone(kernels: &'a Kernels) -> Self {
-        let run = || kernels.peak(Format::F32, UNITS * TURNS);
+        let run = || kernels.peak(Arithmetic::F32, UNITS * TURNS);
         Self { work: Work::Computes(run()), working_set: None, step: Box::new(move || _ = run()) }
     }
 

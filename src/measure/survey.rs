@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::format::{Arithmetic, Format};
 use crate::kernel::Kernels;
 use crate::machine::Team;
-use crate::record::{Band, Ceiling, Point, Residence, Roofs, Round, Source, Spread};
+use crate::record::{AttentionStep, Band, Ceiling, Point, Residence, Roofs, Round, Source, Spread};
 use crate::roofline::{Cost, Roofline, Shape};
 use crate::statistics::{Sorted, median};
 use crate::units::{Bandwidth, Bytes, FlopRate, Seconds};
@@ -18,8 +18,11 @@ use crate::units::{Bandwidth, Bytes, FlopRate, Seconds};
 pub(crate) struct Subject {
     pub kernel: String,
     pub format: Format,
+    pub arithmetic: Arithmetic,
     pub shape: Option<Shape>,
     pub batch: usize,
+    /// Its speed is filled in from the samples.
+    pub attention: Option<AttentionStep>,
     pub cost: Cost,
     /// The ceiling that stands in for DRAM, from [`Survey::add_ceiling`]. `None` for cold data.
     pub ceiling: Option<usize>,
@@ -81,15 +84,14 @@ impl<'a> Survey<'a> {
             ceilings: Vec::new(),
             entries: Vec::new(),
         };
-        survey.add_peak(Format::F32);
+        survey.add_peak(Arithmetic::F32);
         survey
     }
 
-    /// Adds the compute roof of the arithmetic that `format` uses.
-    pub fn add_peak(&mut self, format: Format) {
-        let peak = self.peaks.entry(self.kernels.arithmetic(format));
-        peak.or_insert_with(|| {
-            add_probe(&mut self.sampler, Probe::peak(self.team, self.kernels, format))
+    /// Adds the compute roof of a kind of arithmetic that the kernels use.
+    pub fn add_peak(&mut self, arithmetic: Arithmetic) {
+        self.peaks.entry(arithmetic).or_insert_with(|| {
+            add_probe(&mut self.sampler, Probe::peak(self.team, self.kernels, arithmetic))
         });
     }
 
@@ -100,9 +102,9 @@ impl<'a> Survey<'a> {
     }
 
     pub fn add_point(&mut self, subject: Subject, task: impl Task + 'a) {
-        self.add_peak(subject.format);
+        self.add_peak(subject.arithmetic);
         let slanted = subject.ceiling.map_or(self.memory, |index| self.ceilings[index].2);
-        let gauges = [slanted, self.peaks[&self.kernels.arithmetic(subject.format)]];
+        let gauges = [slanted, self.peaks[&subject.arithmetic]];
         let visit = add_task(&mut self.sampler, task, gauges.map(|gauge| gauge.task).into());
         self.entries.push(Entry { subject, visit, gauges });
     }
@@ -139,24 +141,17 @@ impl<'a> Survey<'a> {
             },
             rounds: samples.rounds.clone(),
         };
-        let point = |entry: Entry| {
-            let (arithmetic, samples) =
-                (self.kernels.arithmetic(entry.subject.format), &samples.of_visit[entry.visit]);
-            entry.into_point(arithmetic, samples, (index, &roofs))
-        };
+        let point = |entry: Entry| entry.into_point(&samples, (index, &roofs));
         let points = self.entries.into_iter().map(point).collect();
         Ok((roofs, points))
     }
 }
 
 impl Entry {
-    fn into_point(
-        self,
-        arithmetic: Arithmetic,
-        taken: &[Sample],
-        (index, roofs): (usize, &Roofs),
-    ) -> Point {
-        let Subject { kernel, format, shape, batch, cost, ceiling } = self.subject;
+    fn into_point(self, samples: &Samples, (index, roofs): (usize, &Roofs)) -> Point {
+        let Subject { kernel, format, arithmetic, shape, batch, attention, cost, ceiling } =
+            self.subject;
+        let taken = &samples.of_visit[self.visit];
         let least_time = |sample: &Sample| {
             let [bandwidth, peak] = [0, 1].map(|roof| self.gauges[roof].rate(sample.beside[roof]));
             Roofline { bandwidth: Bandwidth(bandwidth), peak: FlopRate(peak) }.least_time(cost)
@@ -173,6 +168,10 @@ impl Entry {
             shape,
             cache: if ceiling.is_some() { Residence::Hot } else { Residence::Cold },
             batch,
+            attention: attention.map(|step| AttentionStep {
+                tokens_per_second: (batch * step.span.new_tokens) as f64 / times.median(),
+                ..step
+            }),
             cost,
             seconds: Seconds(times.median()),
             efficiency: median(steady().map(|sample| least_time(sample) / sample.seconds)),

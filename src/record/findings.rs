@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::attention::Contrast;
 use super::point::Source;
 use crate::format::Format;
 
@@ -14,6 +15,8 @@ pub struct Findings {
     pub speed_ups: Vec<SpeedUp>,
     /// What each format costs in accuracy.
     pub format_errors: Vec<FormatError>,
+    /// What moves attention, and what does not.
+    pub contrasts: Vec<Contrast>,
     /// Reasons to distrust the run. Empty on a quiet machine.
     pub disturbances: Vec<Disturbance>,
 }

@@ -2,6 +2,7 @@
 //!
 //! Units are base units. A record holds no host name, user name or path, because people share it.
 
+mod attention;
 mod findings;
 mod host;
 mod point;
@@ -10,6 +11,7 @@ mod roofs;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+pub use self::attention::{AttentionKernel, AttentionStep, Change, Contrast, Phase};
 pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, SpeedUp};
 pub use self::host::{CacheLevel, Host};
 pub use self::point::{Kernel, Point, Residence, Source};
@@ -55,6 +57,8 @@ pub enum Command {
     Sweep,
     /// The roofs with their cache and lower ceilings.
     Roofs,
+    /// One attention layer over its KV cache.
+    Attention,
 }
 
 impl Record {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
+use super::attention::AttentionStep;
 use crate::format::{Arithmetic, Format};
 use crate::roofline::{Bound, Cost, Shape};
 use crate::units::{Bandwidth, FlopRate, Seconds};
@@ -16,9 +17,9 @@ pub struct Point {
     pub ceiling: Option<usize>,
     /// Where its time came from.
     pub source: Source,
-    /// Such as `matmul`, `matvec`, `matrixmultiply`, `naive` or `vector add`.
+    /// Such as `matmul`, `matvec`, `matrixmultiply`, `naive`, `flash` or `vector add`.
     pub kernel: String,
-    /// How the weights were stored.
+    /// How the weights, or the KV cache, were stored.
     pub format: Format,
     /// Which compute roof applies.
     pub arithmetic: Arithmetic,
@@ -27,7 +28,11 @@ pub struct Point {
     /// Where the weights were when a step began.
     pub cache: Residence,
     /// Rows of X: one token each of so many sequences, or so many tokens of one prompt.
+    /// In attention, always sequences.
     pub batch: usize,
+    /// The layer and its cache, if the kernel is attention.
+    #[serde(flatten)]
+    pub attention: Option<AttentionStep>,
     /// The `flops` and `bytes` of one step.
     #[serde(flatten)]
     pub cost: Cost,

@@ -159,7 +159,9 @@ fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
         let subject = Subject {
             kernel: case.kernel.to_string(),
             format: case.format,
+            arithmetic: kernels.arithmetic(case.format),
             shape: Some(plan.shape),
+            attention: None,
             batch: case.batch,
             cost: case.cost(plan.shape),
             ceiling: ceilings.get(&plan.shape.weight_bytes(case.format)).copied(),

@@ -1,0 +1,5 @@
+//! The parts of a transformer, and what each costs. Pure.
+
+mod attention;
+
+pub use self::attention::{Heads, Span};

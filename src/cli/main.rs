@@ -35,6 +35,11 @@ fn run(command: Command) -> Result<()> {
             })
         }
         Command::Roofs { measuring, output } => measure(&measuring, &output, experiment::roofs),
+        Command::Attention(args) => {
+            measure(&args.measuring, &args.output, |machine, settings, progress| {
+                args.attention().run(machine, settings, progress)
+            })
+        }
         Command::Report { run, output } => {
             let record = labelled(input::read_record(&run)?, &output);
             let holds_this_run = |folder: &&std::path::Path| {

@@ -17,10 +17,13 @@
 //! # Ok::<(), ridgewalk::Error>(())
 //! ```
 
+mod attention;
 mod roofs;
 mod session;
 mod sweep;
 
+pub use self::attention::{Attention, AttentionCase, AttentionWorkload};
 pub use self::roofs::roofs;
 pub use self::session::{Progress, Settings};
 pub use self::sweep::{Case, Sweep, Workload};
+pub use crate::model::KvHeads;

@@ -4,7 +4,7 @@ use crate::analysis;
 use crate::error::{Error, Result};
 use crate::kernel::Kernels;
 use crate::machine::{Machine, Team, Workers};
-use crate::measure::{Effort, Pools, Survey};
+use crate::measure::{Effort, Pools, Probe, Survey};
 use crate::record::{Command, Findings, Record, SCHEMA};
 
 /// Hears the share of a run that is done, from 0 to 1.
@@ -46,6 +46,25 @@ impl Settings {
         }
         self.threads.iter().try_for_each(|&threads| Workers::check(threads))?;
         if cfg!(debug_assertions) { Err(Error::DebugBuild) } else { Ok(()) }
+    }
+}
+
+pub(super) fn check_batch(batch: usize) -> Result<()> {
+    const MAX: usize = 1 << 16;
+    (1..=MAX)
+        .contains(&batch)
+        .then_some(())
+        .ok_or_else(|| Error::Invalid(format!("a batch must be from 1 to {MAX}, not {batch}")))
+}
+
+pub(super) fn check_points(points: usize) -> Result<()> {
+    const MAX: usize = 5000;
+    match points {
+        0 => Err(Error::Invalid("there is nothing to run: a list is empty".into())),
+        1..=MAX => Ok(()),
+        _ => Err(Error::Invalid(format!(
+            "that is {points} points or more, and a run takes at most {MAX}; shorten a list"
+        ))),
     }
 }
 
@@ -95,6 +114,19 @@ impl<'a> Session<'a> {
         }
         analysis::conclude(&mut self.record);
         Ok(self.record)
+    }
+
+    /// A survey with the two roofs that every run has.
+    pub fn survey<'t>(&self, team: &'t Team) -> Result<Survey<'t>>
+    where
+        'a: 't,
+    {
+        let kernels = &self.settings.kernels;
+        Ok(Survey::new(
+            team,
+            kernels,
+            Probe::dram(team, kernels, Probe::cold_data(team, self.pools)?),
+        ))
     }
 
     /// Runs `survey`, and adds its roofs and points to the record.

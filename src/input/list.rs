@@ -6,6 +6,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use strum::VariantArray;
 
+use crate::model::KvHeads;
 use crate::roofline::parse_count;
 
 /// The most values in a list.
@@ -76,6 +77,18 @@ pub fn counts(text: &str) -> Result<Vec<usize>, ListError> {
         }
     }
     Ok(values.into_iter().unique().collect())
+}
+
+/// Reads counts of KV heads as [`counts`] does, with `mla` for a latent.
+pub fn kv_heads(text: &str) -> Result<Vec<KvHeads>, ListError> {
+    let (latent, numbers): (Vec<_>, Vec<_>) =
+        text.split(',').partition(|item| item.trim().eq_ignore_ascii_case("mla"));
+    let numbers = if numbers.is_empty() { Vec::new() } else { counts(&numbers.join(","))? };
+    Ok(numbers
+        .into_iter()
+        .map(KvHeads::Count)
+        .chain(latent.first().map(|_| KvHeads::Latent))
+        .collect())
 }
 
 /// Reads names in any letter case, or `all`.

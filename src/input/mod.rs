@@ -3,5 +3,5 @@
 mod list;
 mod saved_run;
 
-pub use self::list::{ListError, counts, names};
+pub use self::list::{ListError, counts, kv_heads, names};
 pub use self::saved_run::read_record;

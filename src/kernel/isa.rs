@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use strum::{Display, EnumString, VariantArray};
 
+use super::attention::CacheTiles;
 #[cfg(target_arch = "aarch64")]
 use super::simd::neon::*;
 use super::simd::portable::Portable;
@@ -11,9 +12,9 @@ use super::simd::{ByteDot, Simd};
 #[cfg(target_arch = "x86_64")]
 use super::simd::{avx2::*, avx512::*};
 use super::stream::Streams;
-use super::tile::Tile;
-use super::tile::float::{self, FloatTile};
+use super::tile::float::FloatTile;
 use super::tile::integer::IntegerTile;
+use super::tile::{WeightTile, element};
 use crate::error::{Error, Result};
 use crate::format::{Arithmetic, Format};
 
@@ -46,8 +47,9 @@ pub struct Kernels {
     isa: Isa,
     extensions: Vec<&'static str>,
     /// In the order of [`Format`].
-    tiles: [Arc<dyn Tile>; Format::VARIANTS.len()],
+    tiles: [Arc<dyn WeightTile>; Format::VARIANTS.len()],
     pub(super) streams: Arc<dyn Streams>,
+    pub(super) cache_tiles: CacheTiles,
 }
 
 impl Kernels {
@@ -105,14 +107,20 @@ impl Kernels {
     }
 
     fn plain<S: Simd + ByteDot>(isa: Isa, simd: S) -> Self {
-        let tiles: [Arc<dyn Tile>; _] = [
-            Arc::new(FloatTile(simd, float::F32)),
-            Arc::new(FloatTile(simd, float::F16)),
-            Arc::new(FloatTile(simd, float::Bf16)),
+        let tiles: [Arc<dyn WeightTile>; _] = [
+            Arc::new(FloatTile(simd, element::F32)),
+            Arc::new(FloatTile(simd, element::F16)),
+            Arc::new(FloatTile(simd, element::Bf16)),
             Arc::new(IntegerTile::<_, 8>(simd)),
             Arc::new(IntegerTile::<_, 4>(simd)),
         ];
-        Self { isa, extensions: Vec::new(), tiles, streams: Arc::new(simd) }
+        Self {
+            isa,
+            extensions: Vec::new(),
+            tiles,
+            streams: Arc::new(simd),
+            cache_tiles: CacheTiles::new(simd),
+        }
     }
 
     fn with_bytes(mut self, name: &'static str, dot: Option<impl ByteDot>) -> Self {
@@ -127,7 +135,8 @@ impl Kernels {
     #[cfg(target_arch = "x86_64")]
     fn with_pairs(mut self) -> Self {
         if let Some(dot) = Avx512Bf16::detect() {
-            self.tiles[Format::Bf16 as usize] = Arc::new(FloatTile(dot, float::Bf16Pairs));
+            self.tiles[Format::Bf16 as usize] = Arc::new(FloatTile(dot, element::Bf16Pairs));
+            self.cache_tiles.use_pairs(dot);
             self.extensions.push("bf16");
         }
         self
@@ -148,7 +157,7 @@ impl Kernels {
         self.tile(format).geometry().arithmetic
     }
 
-    pub(super) fn tile(&self, format: Format) -> &Arc<dyn Tile> {
+    pub(super) fn tile(&self, format: Format) -> &Arc<dyn WeightTile> {
         &self.tiles[format as usize]
     }
 }

@@ -5,7 +5,7 @@ use std::slice;
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use super::tile::{CACHE_LINE, Geometry, Job, Lookahead, MAX_PANEL, MAX_ROWS, Tile};
+use super::tile::{Geometry, Job, Lookahead, MAX_PANEL, MAX_ROWS, Tile};
 use crate::error::Result;
 use crate::machine::{SharedPointer, Team, even_part};
 
@@ -27,8 +27,6 @@ const THINNEST_BAND: usize = 32;
 const FEW_OUTPUTS: usize = 1024;
 /// The workers' own copies of X together stay within a modest L3.
 const PRIVATE_INPUT_BYTES: usize = 8 << 20;
-/// The rows of Y often share one set of L1, and a tile that adds to them wants them all there.
-const L1_WAYS: usize = 12;
 const PAGE: usize = 4096;
 
 /// A packed matrix and the tile that reads it.
@@ -90,8 +88,7 @@ impl Plan {
         threads: usize,
     ) -> Self {
         let blocks = inputs.div_ceil(geometry.depth);
-        let tiles =
-            if batch <= geometry.rows { 1 } else { batch.div_ceil(geometry.rows.min(L1_WAYS)) };
+        let tiles = geometry.tiles(batch);
         let mut bands = batch.div_ceil(BAND_ROWS);
         let band_bytes = batch.div_ceil(bands) * blocks * geometry.input_block;
         let private_inputs = band_bytes * threads <= PRIVATE_INPUT_BYTES;
@@ -222,7 +219,7 @@ impl Product<'_> {
             return panels.for_each(|panel| self.run(inputs, tiles.clone(), panel..panel + 1));
         }
         let Geometry { weight_block, input_block, panel: width, .. } = plan.geometry;
-        let step = weight_block.div_ceil(weight_block.div_ceil(CACHE_LINE) * tiles.len());
+        let step = Lookahead::step_among(tiles.len());
         // 1. A chunk of K: this slab of X stays in L2 or L3 while all the panels pass.
         for chunk in 0..plan.chunks {
             let blocks = even_part(plan.blocks, plan.chunks, chunk);

@@ -1,8 +1,26 @@
-//! Matrix products on the CPU's own instructions, behind a safe API that takes ndarray views.
+//! Matrix products and attention on the CPU's own instructions, behind a safe API that takes ndarray views.
 //!
 //! From the inside out: `simd` wraps each instruction set, `tile` holds the two inner loops,
 //! `matmul` cuts a product up for caches and threads, and [`Weights`] is the door.
+//! `attention` runs the same tiles over the pages of a [`KvCache`].
 
+/// A `for` loop over `0..steps` that is always unrolled. Left to itself the compiler keeps some of
+/// these loops, and then their sums live in memory, at a third of the speed.
+macro_rules! unrolled {
+    ($step:ident in $steps:expr => $body:block) => {
+        unrolled!(@each $step $steps, $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    (@each $step:ident $steps:expr, $body:block $($index:literal)+) => {
+        const { assert!($steps <= [$($index),+].len()) };
+        $(if const { $index < $steps } {
+            let $step: usize = std::convert::identity($index);
+            $body
+        })+
+    };
+}
+
+#[allow(unsafe_code)]
+mod attention;
 #[allow(unsafe_code)]
 pub(crate) mod baseline;
 mod isa;
@@ -20,6 +38,8 @@ mod tests;
 mod tile;
 mod weights;
 
+pub(crate) use self::attention::PageLayout;
+pub use self::attention::{Fusion, KvCache, Sequence};
 pub use self::isa::{DotProducts, Isa, Kernels};
 pub(crate) use self::stream::{READ_GRAIN, ReadPattern};
 pub(crate) use self::weights::Layout;

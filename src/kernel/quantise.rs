@@ -10,11 +10,13 @@ pub(super) struct Quantised {
     pub scale: f16,
 }
 
-/// Quantises one block to `BITS` bits. As in ggml, the largest value becomes ±127 in 8 bits and -8
+/// Quantises one block, filled up with zeros, to `BITS` bits. As in ggml, the largest value becomes ±127 in 8 bits and -8
 /// in 4. Levels are chosen for the scale as stored, so no weight is further off than in ggml.
 #[inline(always)]
 pub(super) fn weights<const BITS: usize>(values: &[f32]) -> Quantised {
-    let values: &[f32; BLOCK] = values.try_into().expect("one block");
+    let mut block = [0.0; BLOCK];
+    block[..values.len()].copy_from_slice(values);
+    let values = block;
     let magnitude = |value: &f32| value.abs().to_bits();
     let largest = values.iter().map(magnitude).max().unwrap_or(0);
     let (scale, lowest, highest) = if BITS == 4 {

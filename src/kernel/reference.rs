@@ -15,12 +15,44 @@ pub(crate) fn product(w: ArrayView2<f32>, x: ArrayView2<f32>) -> Array2<f64> {
     })
 }
 
+/// One head's output for one query: `softmax(q·Kᵀ / √width) · V`, over the keys and values that it sees.
+pub(crate) fn attention<'a>(
+    query: ArrayView1<f32>,
+    seen: impl Iterator<Item = [ArrayView1<'a, f32>; 2]>,
+) -> Array1<f64> {
+    let score = |key: ArrayView1<f32>| {
+        query.iter().zip(key).map(|(&q, &k)| f64::from(q) * f64::from(k)).sum::<f64>()
+            / (query.len() as f64).sqrt()
+    };
+    let scored: Vec<_> = seen.map(|[key, value]| (score(key), value)).collect();
+    let largest = scored.iter().map(|(score, _)| *score).fold(f64::NEG_INFINITY, f64::max);
+    let (mut output, mut total) = (Array1::zeros(scored[0].1.len()), 0.0);
+    for (score, value) in scored {
+        let weight = (score - largest).exp();
+        output
+            .zip_mut_with(&value, |output: &mut f64, &value| *output += weight * f64::from(value));
+        total += weight;
+    }
+    output / total
+}
+
+/// Whether one head's output is as near to `exact` as `arithmetic` allows, for scores of ordinary size.
+pub(crate) fn attention_agrees(
+    output: ArrayView1<f32>,
+    exact: &Array1<f64>,
+    arithmetic: Arithmetic,
+) -> bool {
+    // bf16 rounds the queries and the softmax's weights to eight bits.
+    let tolerance: f64 = if arithmetic == Arithmetic::Bf16 { 2e-2 } else { 2e-4 };
+    // Values are of size 1, and an output can cancel to nothing.
+    let size = exact.pow2().sum().max(1.0 / exact.len() as f64);
+    (output.mapv(f64::from) - exact).pow2().sum() <= tolerance.powi(2) * size
+}
+
 /// Replaces a row of weights by the values that `format` stores for them.
 pub(crate) fn round_weights(format: Format, row: &mut [f32]) {
     fn quantised<const BITS: usize>(block: &mut [f32]) {
-        let mut padded = [0.0; BLOCK];
-        padded[..block.len()].copy_from_slice(block);
-        let quantise::Quantised { levels, scale } = quantise::weights::<BITS>(&padded);
+        let quantise::Quantised { levels, scale } = quantise::weights::<BITS>(block);
         let scale = scale.to_f32();
         block.iter_mut().zip(levels).for_each(|(value, level)| *value = f32::from(level) * scale);
     }

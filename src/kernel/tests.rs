@@ -11,7 +11,7 @@ use super::{DotProducts, Isa, Kernels, Weights, baseline};
 use crate::format::Format;
 use crate::machine::{Machine, Team};
 
-fn with_team(threads: usize, test: impl FnOnce(&Team) + Send) {
+pub(super) fn with_team(threads: usize, test: impl FnOnce(&Team) + Send) {
     Machine::detect().workers(threads).unwrap().run(test);
 }
 
@@ -21,7 +21,7 @@ fn routes() -> impl Iterator<Item = (Kernels, Format)> {
         .flat_map(|kernels| Format::VARIANTS.iter().map(move |&format| (kernels.clone(), format)))
 }
 
-fn random(rows: usize, columns: usize, seed: u64) -> Array2<f32> {
+pub(super) fn random(rows: usize, columns: usize, seed: u64) -> Array2<f32> {
     let mut random = SmallRng::seed_from_u64(seed);
     Array2::from_shape_simple_fn((rows, columns), || random.random_range(-1.0..1.0))
 }
@@ -38,7 +38,7 @@ fn multiply(
     y
 }
 
-fn rounded(matrix: &Array2<f32>, round: impl Fn(&mut [f32])) -> Array2<f32> {
+pub(super) fn rounded(matrix: &Array2<f32>, round: impl Fn(&mut [f32])) -> Array2<f32> {
     let mut rounded = matrix.clone();
     rounded.rows_mut().into_iter().for_each(|mut row| round(row.as_slice_mut().unwrap()));
     rounded

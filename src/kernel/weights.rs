@@ -6,7 +6,7 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::isa::Kernels;
 use super::matmul::{self, Packed};
-use super::tile::Tile;
+use super::tile::WeightTile;
 use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::machine::{Pages, Team};
@@ -58,7 +58,7 @@ impl Weights {
 /// How a matrix of some shape and format lies in memory, for callers that keep the bytes themselves.
 #[derive(Clone)]
 pub(crate) struct Layout {
-    tile: Arc<dyn Tile>,
+    tile: Arc<dyn WeightTile>,
     shape: Shape,
 }
 
@@ -73,8 +73,7 @@ impl Layout {
     }
 
     fn panel_len(&self) -> usize {
-        let geometry = self.tile.geometry();
-        self.shape.inputs().div_ceil(geometry.depth) * geometry.weight_block
+        self.tile.geometry().panel_len(self.shape.inputs())
     }
 
     /// Writes `w` into `packed`, which must be zeroed and [`Self::len`] long.

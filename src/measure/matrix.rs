@@ -29,8 +29,12 @@ impl Matrix {
         Ok(matrix)
     }
 
-    pub fn bytes(&self) -> &[u8] {
-        &self.pages
+    pub fn floats(&self) -> &[f32] {
+        self.pages.floats()
+    }
+
+    pub fn floats_mut(&mut self) -> &mut [f32] {
+        self.pages.floats_mut()
     }
 
     pub fn view(&self) -> ArrayView2<'_, f32> {

@@ -9,5 +9,5 @@ mod survey;
 pub(crate) use self::matrix::Matrix;
 pub(crate) use self::probe::{Probe, VectorAdd};
 pub(crate) use self::rotation::{Demand, Pools, Rotation};
-pub(crate) use self::sampler::{Effort, Task};
+pub(crate) use self::sampler::{Effort, Timed};
 pub(crate) use self::survey::{Subject, Survey};

@@ -42,6 +42,27 @@ pub(crate) trait Task {
     }
 }
 
+/// A task made of two closures.
+pub(crate) struct Timed<S, V> {
+    pub step: S,
+    pub verify: V,
+    pub warm_up_steps: usize,
+}
+
+impl<S: Fn() -> Result<()>, V: Fn() -> Result<()>> Task for Timed<S, V> {
+    fn step(&mut self) -> Result<()> {
+        (self.step)()
+    }
+
+    fn verify(&mut self) -> Result<()> {
+        (self.verify)()
+    }
+
+    fn warm_up_steps(&self) -> usize {
+        self.warm_up_steps
+    }
+}
+
 /// How long to sample.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Effort {

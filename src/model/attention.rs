@@ -27,8 +27,17 @@ pub struct Heads {
     pub window: Option<usize>,
 }
 
+/// What the query heads share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum KvHeads {
+    /// So many heads of keys and values.
+    Count(usize),
+    /// MLA's one latent.
+    Latent,
+}
+
 /// One sequence's part in a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     /// Positions in the cache, the new ones included.
     pub context: usize,

@@ -2,4 +2,4 @@
 
 mod attention;
 
-pub use self::attention::{Heads, Span};
+pub use self::attention::{Heads, KvHeads, Span};

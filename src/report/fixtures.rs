@@ -120,6 +120,7 @@ fn untimed(kernel: &str, cost: Cost) -> Point {
         spread: 0.02,
         samples: vec![],
         roof_samples: vec![],
+        attention: None,
     }
 }
 

@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use self::workload::Plan;
 pub use self::workload::{Case, Workload};
-use self::workload::{Plan, Timed};
-use super::session::{Progress, Session, Settings};
+use super::session::{self, Progress, Session, Settings};
 use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::machine::{Machine, Team};
-use crate::measure::{Probe, Subject, Survey};
+use crate::measure::{Probe, Subject, Timed};
 use crate::record::{Command, Kernel, Record, Residence};
 use crate::roofline::Shape;
 use crate::units::Bytes;
@@ -45,11 +45,6 @@ impl Default for Sweep {
 }
 
 impl Sweep {
-    /// The largest batch.
-    pub const MAX_BATCH: usize = 1 << 16;
-    /// The most points in one run.
-    pub const MAX_POINTS: usize = 5000;
-
     /// Checks every kernel against the reference, and then times it between probes of its roofs.
     pub fn run(
         &self,
@@ -82,24 +77,17 @@ impl Sweep {
 
     fn plan(&self, machine: &Machine, settings: &Settings) -> Result<Plan> {
         let cases = self.cases(settings.quick);
-        let refuse = |problem: String| Err(Error::Invalid(problem));
-        if let Some(case) = cases.iter().find(|case| !(1..=Self::MAX_BATCH).contains(&case.batch)) {
-            return refuse(format!(
-                "a batch must be from 1 to {}, not {}",
-                Self::MAX_BATCH,
-                case.batch
-            ));
+        cases.iter().try_for_each(|case| session::check_batch(case.batch))?;
+        if !self
+            .kernels
+            .iter()
+            .cartesian_product(&self.formats)
+            .any(|(&kernel, &format)| workload::supports(kernel, format))
+        {
+            let problem = "there is nothing to run: matrixmultiply and naive have only f32, so add that format or the matmul kernel";
+            return Err(Error::Invalid(problem.into()));
         }
-        if cases.is_empty() {
-            return refuse("there is nothing to run: matrixmultiply and naive have only f32, so add that format or the matmul kernel".into());
-        }
-        let points = cases.len() * settings.threads.len();
-        if points > Self::MAX_POINTS {
-            return refuse(format!(
-                "that is {points} points, and a run takes at most {}; shorten a list",
-                Self::MAX_POINTS
-            ));
-        }
+        session::check_points(cases.len() * settings.threads.len())?;
         settings.validate()?;
         let shape = self.shape.unwrap_or_else(|| self.default_shape(machine, settings));
         Plan::new(machine, settings, shape, self.cache, cases)
@@ -134,11 +122,7 @@ fn default_batches(kernel: Kernel, quick: bool) -> Vec<usize> {
 fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
     let kernels = &session.settings.kernels;
     let workload = Workload::new(team, plan)?;
-    let mut survey = Survey::new(
-        team,
-        kernels,
-        Probe::dram(team, kernels, Probe::cold_data(team, session.pools)?),
-    );
+    let mut survey = session.survey(team)?;
 
     // Hot weights are held against a probe of their own size, wherever that size happens to live.
     let mut ceilings = BTreeMap::new();
@@ -166,7 +150,16 @@ fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
             cost: case.cost(plan.shape),
             ceiling: ceilings.get(&plan.shape.weight_bytes(case.format)).copied(),
         };
-        survey.add_point(subject, Timed { team, workload: &workload, case });
+        let (workload, warm_up_steps) =
+            (&workload, if plan.cache == Residence::Hot { 2 } else { 0 });
+        survey.add_point(
+            subject,
+            Timed {
+                step: move || workload.step(team, case),
+                verify: move || workload.verify(team, case),
+                warm_up_steps,
+            },
+        );
     }
     session.record.findings.format_errors = workload.format_errors(team)?;
     session.take(survey)

@@ -12,7 +12,7 @@ use crate::format::Format;
 use crate::kernel::reference::{self, Checksums};
 use crate::kernel::{Kernels, Layout, baseline};
 use crate::machine::{Machine, Team};
-use crate::measure::{Demand, Matrix, Pools, Rotation, Task};
+use crate::measure::{Demand, Matrix, Pools, Rotation};
 use crate::record::{FormatError, Kernel, Residence};
 use crate::roofline::{Cost, Shape};
 use crate::units::Bytes;
@@ -124,7 +124,6 @@ struct Store {
 /// Seeded random matrices, with the weights in every form that a sweep needs. See [`Sweep::prepare`](super::Sweep::prepare).
 pub struct Workload {
     shape: Shape,
-    cache: Residence,
     source: Matrix,
     x: Matrix,
     y: RefCell<Matrix>,
@@ -143,14 +142,14 @@ impl Workload {
             let count = if plan.cache == Residence::Cold { plan.pools.copies(size) } else { 1 };
             let copies = Rotation::new(team, size.0 as usize, count, |first| match storage {
                 Storage::Packed(_) => layout.pack(team, source.view(), first),
-                Storage::Plain => first.copy_from_slice(source.bytes()),
+                Storage::Plain => first.copy_from_slice(bytemuck::cast_slice(source.floats())),
             })?;
             let checksums =
                 Checksums::new(source.view(), x.view(), format, plan.kernels.arithmetic(format));
             stores.insert(storage, Store { copies, layout, checksums });
         }
         let y = RefCell::new(Matrix::zeros((plan.top_batch, outputs))?);
-        Ok(Self { shape: plan.shape, cache: plan.cache, source, x, y, stores })
+        Ok(Self { shape: plan.shape, source, x, y, stores })
     }
 
     /// The size of the weight matrix.
@@ -215,26 +214,5 @@ impl Workload {
         store.ok_or_else(|| {
             Error::Invalid(format!("{case} is not part of the sweep that was prepared"))
         })
-    }
-}
-
-/// A case as the sampler sees it.
-pub(super) struct Timed<'a> {
-    pub team: &'a Team<'a>,
-    pub workload: &'a Workload,
-    pub case: Case,
-}
-
-impl Task for Timed<'_> {
-    fn step(&mut self) -> Result<()> {
-        self.workload.step(self.team, self.case)
-    }
-
-    fn verify(&mut self) -> Result<()> {
-        self.workload.verify(self.team, self.case)
-    }
-
-    fn warm_up_steps(&self) -> usize {
-        if self.workload.cache == Residence::Hot { 2 } else { 0 }
     }
 }

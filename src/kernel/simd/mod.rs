@@ -90,6 +90,9 @@ pub(super) mod portable;
 /// The most vectors across one panel of weights, on any instruction set.
 pub(super) const MAX_VECTORS: usize = 4;
 
+/// The most lanes in a vector, on any instruction set.
+pub(super) const MAX_LANES: usize = 16;
+
 /// The float vector of a token's instruction set.
 pub(super) type Floats<T> = <<T as Token>::Simd as Simd>::F;
 /// The integer vector of a token's instruction set.
@@ -116,6 +119,8 @@ pub(crate) trait Simd: Token<Simd = Self> {
     const LANES: usize;
     /// Vectors across one panel of weights.
     const VECTORS: usize;
+    /// Outputs in a panel.
+    const PANEL: usize = Self::LANES * Self::VECTORS;
     /// Rows of the tallest float tile. Its sums, one row of weights and one input fill the registers.
     const ROWS: usize;
     /// Whether [`Self::mul_add`] is one instruction.
@@ -123,12 +128,18 @@ pub(crate) trait Simd: Token<Simd = Self> {
 
     fn splat(self, value: f32) -> Self::F;
     fn add(self, a: Self::F, b: Self::F) -> Self::F;
+    fn sub(self, a: Self::F, b: Self::F) -> Self::F;
     fn mul(self, a: Self::F, b: Self::F) -> Self::F;
     /// `a * b + sum`.
     fn mul_add(self, a: Self::F, b: Self::F, sum: Self::F) -> Self::F;
     fn abs(self, a: Self::F) -> Self::F;
     fn max(self, a: Self::F, b: Self::F) -> Self::F;
     fn largest_lane(self, a: Self::F) -> f32;
+    fn sum_of_lanes(self, a: Self::F) -> f32;
+    /// The float whose biased exponent is the low eight bits of `a`, if the ninth is clear.
+    fn low_bits_as_exponent(self, a: Self::F) -> Self::F;
+    /// `a₀ b₀ a₁ b₁ …`, across two vectors.
+    fn interleave(self, a: Self::F, b: Self::F) -> [Self::F; 2];
     /// To the nearest integer, ties to even.
     fn round(self, a: Self::F) -> Self::I;
     fn to_float(self, a: Self::I) -> Self::F;
@@ -146,6 +157,7 @@ pub(crate) trait Simd: Token<Simd = Self> {
 
     unsafe fn load_f16(self, from: *const u8) -> Self::F;
     unsafe fn load_bf16(self, from: *const u8) -> Self::F;
+    unsafe fn load_i8(self, from: *const u8) -> Self::F;
     /// Writes one byte for each lane, whose value must fit an i8.
     unsafe fn store_bytes(self, to: *mut u8, a: Self::I);
 

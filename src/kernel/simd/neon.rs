@@ -27,11 +27,17 @@ impl Simd for Neon {
     operations! {
         fn splat(value: f32) -> float32x4_t { vdupq_n_f32(value) }
         fn add(a: float32x4_t, b: float32x4_t) -> float32x4_t { vaddq_f32(a, b) }
+        fn sub(a: float32x4_t, b: float32x4_t) -> float32x4_t { vsubq_f32(a, b) }
         fn mul(a: float32x4_t, b: float32x4_t) -> float32x4_t { vmulq_f32(a, b) }
         fn mul_add(a: float32x4_t, b: float32x4_t, sum: float32x4_t) -> float32x4_t { vfmaq_f32(sum, a, b) }
         fn abs(a: float32x4_t) -> float32x4_t { vabsq_f32(a) }
         fn max(a: float32x4_t, b: float32x4_t) -> float32x4_t { vmaxq_f32(a, b) }
         fn largest_lane(a: float32x4_t) -> f32 { vmaxvq_f32(a) }
+        fn sum_of_lanes(a: float32x4_t) -> f32 { vaddvq_f32(a) }
+        fn low_bits_as_exponent(a: float32x4_t) -> float32x4_t {
+            vreinterpretq_f32_u32(vshlq_n_u32::<23>(vreinterpretq_u32_f32(a)))
+        }
+        fn interleave(a: float32x4_t, b: float32x4_t) -> [float32x4_t; 2] { [vzip1q_f32(a, b), vzip2q_f32(a, b)] }
         fn round(a: float32x4_t) -> int32x4_t { vcvtnq_s32_f32(a) }
         fn to_float(a: int32x4_t) -> float32x4_t { vcvtq_f32_s32(a) }
 
@@ -46,6 +52,10 @@ impl Simd for Neon {
         unsafe fn load_f16(from: *const u8) -> float32x4_t { vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(from))) }
         unsafe fn load_bf16(from: *const u8) -> float32x4_t {
             vreinterpretq_f32_u32(vshll_n_u16::<16>(vreinterpret_u16_u8(vld1_u8(from))))
+        }
+        unsafe fn load_i8(from: *const u8) -> float32x4_t {
+            let bytes = vreinterpret_s8_s32(vdup_n_s32(from.cast::<i32>().read_unaligned()));
+            vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(bytes))))
         }
         unsafe fn store_bytes(to: *mut u8, a: int32x4_t) {
             let words = vmovn_s32(a);

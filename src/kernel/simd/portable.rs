@@ -38,11 +38,15 @@ impl Simd for Portable {
 
         fn splat(value: f32) -> f32x4 { f32x4::splat(value) }
         fn add(a: f32x4, b: f32x4) -> f32x4 { a + b }
+        fn sub(a: f32x4, b: f32x4) -> f32x4 { a - b }
         fn mul(a: f32x4, b: f32x4) -> f32x4 { a * b }
         fn mul_add(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 { a * b + sum }
         fn abs(a: f32x4) -> f32x4 { a.abs() }
         fn max(a: f32x4, b: f32x4) -> f32x4 { a.fast_max(b) }
         fn largest_lane(a: f32x4) -> f32 { a.reduce_max() }
+        fn sum_of_lanes(a: f32x4) -> f32 { a.reduce_add() }
+        fn low_bits_as_exponent(a: f32x4) -> f32x4 { cast::<i32x4, _>(cast::<_, i32x4>(a) << 23) }
+        fn interleave(a: f32x4, b: f32x4) -> [f32x4; 2] { [a.interleave_low(b), a.interleave_high(b)] }
         fn round(a: f32x4) -> i32x4 { a.fast_round_int() }
         fn to_float(a: i32x4) -> f32x4 { a.round_float() }
 
@@ -56,6 +60,9 @@ impl Simd for Portable {
 
         unsafe fn load_f16(from: *const u8) -> f32x4 { widen_f16(load_upper_halves(from)) }
         unsafe fn load_bf16(from: *const u8) -> f32x4 { cast(load_upper_halves(from)) }
+        unsafe fn load_i8(from: *const u8) -> f32x4 {
+            i32x4::from_array(from.cast::<[i8; 4]>().read().map(i32::from)).round_float()
+        }
         unsafe fn store_bytes(to: *mut u8, a: i32x4) { to.cast::<[i8; 4]>().write(a.to_array().map(|lane| lane as i8)) }
     }
 }

@@ -1,116 +1,27 @@
-//! The float loop. A format is a way to load a vector of weights and multiply by it.
+//! The float loop. A format is an [`Element`]: a way to load a vector of weights and multiply by it.
 
-use half::{bf16, f16};
+use super::element::{Element, Lanewise, Scales, WORDS};
+use super::{CACHE_LINE, Geometry, Job, LaneRecipe, Recipe, Sums, saturate};
+use crate::kernel::simd::{MAX_VECTORS, Simd, Token};
 
-use super::{CACHE_LINE, Geometry, Job, Recipe, Sums, saturate};
-use crate::format::Arithmetic;
-#[cfg(target_arch = "x86_64")]
-use crate::kernel::simd::PairDot;
-use crate::kernel::simd::{Floats, MAX_VECTORS, Simd, Token};
-
-/// Turns of the loop in a block. Each takes one 32-bit word of every row of X.
-const WORDS: usize = 8;
 /// The most sets of sums that a thin tile keeps.
 const MOST_WAYS: usize = 4;
-
-/// How a float format is stored and multiplied with the instructions of `T`.
-pub(crate) trait Element<T: Token>: Copy + Send + Sync + 'static {
-    type Stored: bytemuck::Pod;
-    /// Values of k in one lane, and so in one word of X.
-    const PER_LANE: usize = 1;
-    const ARITHMETIC: Arithmetic = Arithmetic::F32;
-
-    fn encode(value: f32) -> Self::Stored;
-
-    /// Reads one vector of weights.
-    unsafe fn load(token: T, from: *const u8) -> Floats<T>;
-
-    #[inline(always)]
-    fn mul_add(token: T, weights: Floats<T>, input: Floats<T>, sum: Floats<T>) -> Floats<T> {
-        token.simd().mul_add(weights, input, sum)
-    }
-
-    /// Turns one block of X into its words.
-    #[inline(always)]
-    unsafe fn pack_inputs(_token: T, values: *const f32, words: *mut u8) {
-        // SAFETY: the caller vouches for one block at each pointer.
-        unsafe { words.copy_from_nonoverlapping(values.cast(), 4 * WORDS) }
-    }
-}
-
-macro_rules! widened_to_f32 {
-    ($name:ident stores $stored:ty, by $encode:expr, and $load:ident) => {
-        #[derive(Clone, Copy)]
-        pub(crate) struct $name;
-
-        impl<S: Simd> Element<S> for $name {
-            type Stored = $stored;
-
-            #[inline(always)]
-            fn encode(value: f32) -> $stored {
-                $encode(value)
-            }
-
-            #[inline(always)]
-            unsafe fn load(simd: S, from: *const u8) -> S::F {
-                // SAFETY: the caller vouches for one vector.
-                unsafe { simd.$load(from) }
-            }
-        }
-    };
-}
-
-widened_to_f32!(F32 stores f32, by f32::from, and load);
-widened_to_f32!(F16 stores f16, by f16::from_f32, and load_f16);
-widened_to_f32!(Bf16 stores bf16, by bf16::from_f32, and load_bf16);
-
-/// bf16 on its own dot instruction, with the inputs rounded to bf16 too.
-#[cfg(target_arch = "x86_64")]
-#[derive(Clone, Copy)]
-pub(crate) struct Bf16Pairs;
-
-#[cfg(target_arch = "x86_64")]
-impl<T: PairDot> Element<T> for Bf16Pairs {
-    type Stored = bf16;
-    const PER_LANE: usize = 2;
-    const ARITHMETIC: Arithmetic = Arithmetic::Bf16;
-
-    #[inline(always)]
-    fn encode(value: f32) -> bf16 {
-        bf16::from_f32(value)
-    }
-
-    #[inline(always)]
-    unsafe fn load(token: T, from: *const u8) -> Floats<T> {
-        // SAFETY: the caller vouches for one vector.
-        unsafe { token.simd().load(from) }
-    }
-
-    #[inline(always)]
-    fn mul_add(token: T, weights: Floats<T>, input: Floats<T>, sum: Floats<T>) -> Floats<T> {
-        token.dot_pairs(weights, input, sum)
-    }
-
-    #[inline(always)]
-    unsafe fn pack_inputs(token: T, values: *const f32, words: *mut u8) {
-        for at in (0..2 * WORDS).step_by(T::Simd::LANES) {
-            // SAFETY: the caller vouches for one block at each pointer.
-            unsafe { token.store_bf16(words.add(2 * at), token.simd().load(values.add(at).cast())) }
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct FloatTile<T, E>(pub T, pub E);
 
 impl<T: Token, E: Element<T>> FloatTile<T, E> {
-    const PANEL: usize = T::Simd::LANES * T::Simd::VECTORS;
-    const LANE_BYTES: usize = E::PER_LANE * size_of::<E::Stored>();
-
     /// How many sets of sums `row` keeps, when `R` rows share out the registers.
     #[inline(always)]
     fn ways<const R: usize>(row: usize) -> usize {
-        ((T::Simd::ROWS + row) / R).min(MOST_WAYS)
+        ((Self::GEOMETRY.rows + row) / R).min(MOST_WAYS)
+    }
+}
+
+impl<T: Token, E: Lanewise<T>> LaneRecipe for FloatTile<T, E> {
+    #[inline(always)]
+    fn pack_weight_block(self, values: &[f32], lane: usize, block: &mut [u8]) {
+        E::write_lane(values, lane, block);
     }
 }
 
@@ -118,26 +29,17 @@ impl<T: Token, E: Element<T>> Recipe for FloatTile<T, E> {
     type Token = T;
 
     const GEOMETRY: Geometry = Geometry {
-        panel: Self::PANEL,
-        rows: T::Simd::ROWS,
-        depth: WORDS * E::PER_LANE,
-        weight_block: WORDS * Self::PANEL * Self::LANE_BYTES,
-        input_block: WORDS * 4,
+        panel: T::Simd::PANEL,
+        rows: T::Simd::ROWS - E::SCALED as usize,
+        depth: E::RUNS * WORDS * E::PER_LANE,
+        weight_block: E::BLOCK_BYTES,
+        input_block: E::RUNS * WORDS * 4,
         arithmetic: E::ARITHMETIC,
     };
 
     #[inline(always)]
     fn token(self) -> T {
         self.0
-    }
-
-    #[inline(always)]
-    fn pack_weight_block(self, values: &[f32], lane: usize, block: &mut [u8]) {
-        let block: &mut [E::Stored] = bytemuck::cast_slice_mut(block);
-        for (k, &value) in values.iter().enumerate() {
-            block[(k / E::PER_LANE * Self::PANEL + lane) * E::PER_LANE + k % E::PER_LANE] =
-                E::encode(value);
-        }
     }
 
     #[inline(always)]
@@ -156,23 +58,27 @@ impl<T: Token, E: Element<T>> Recipe for FloatTile<T, E> {
         let mut sets = [[[zero; MAX_VECTORS]; R]; MOST_WAYS];
 
         for _ in 0..job.blocks {
-            unrolled!(word in WORDS => {
-                lookahead.fetch_share(Self::GEOMETRY.weight_block / CACHE_LINE, word, WORDS);
-                let mut row_of_weights = [zero; MAX_VECTORS];
-                for (vector, weight) in row_of_weights[..vectors].iter_mut().enumerate() {
-                    let lane = word * Self::PANEL + vector * T::Simd::LANES;
-                    // SAFETY: the lane lies in this block of the panel.
-                    *weight = unsafe { E::load(self.0, weights.add(lane * Self::LANE_BYTES)) };
-                }
-                unrolled!(row in R => {
-                    let sums = &mut sets[word % ways(row)][row];
-                    // SAFETY: the word lies in this block of the inputs.
-                    let input = simd.splat(unsafe { inputs.cast::<f32>().add(row * WORDS + word).read() });
-                    for vector in 0..vectors {
-                        sums[vector] = simd.pin(E::mul_add(self.0, row_of_weights[vector], input, sums[vector]));
+            // SAFETY: `weights` is at a block of the panel.
+            let scales: Scales<T> = unsafe { E::scales(self.0, weights) };
+            for first in (0..E::RUNS).map(|run| run * WORDS) {
+                unrolled!(word in WORDS => {
+                    lookahead.fetch_share((E::BLOCK_BYTES / E::RUNS).div_ceil(CACHE_LINE), word, WORDS);
+                    let mut row_of_weights = [zero; MAX_VECTORS];
+                    for (vector, weight) in row_of_weights[..vectors].iter_mut().enumerate() {
+                        // SAFETY: the word and the vector lie in this block of the panel.
+                        *weight = unsafe { E::load(self.0, weights, &scales, first + word, vector) };
                     }
+                    unrolled!(row in R => {
+                        let sums = &mut sets[word % ways(row)][row];
+                        let at = row * E::RUNS * WORDS + first + word;
+                        // SAFETY: the word lies in this block of the inputs.
+                        let input = simd.splat(unsafe { inputs.cast::<f32>().add(at).read() });
+                        for vector in 0..vectors {
+                            sums[vector] = simd.pin(E::mul_add(self.0, row_of_weights[vector], input, sums[vector]));
+                        }
+                    });
                 });
-            });
+            }
             weights = weights.wrapping_add(Self::GEOMETRY.weight_block);
             inputs = inputs.wrapping_add(R * Self::GEOMETRY.input_block);
         }

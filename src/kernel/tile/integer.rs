@@ -6,10 +6,11 @@
 
 use half::f16;
 
-use super::{CACHE_LINE, Geometry, Job, Recipe, Sums, saturate};
+use super::element::load_scales;
+use super::{CACHE_LINE, Geometry, Job, LaneRecipe, Recipe, Sums, saturate};
 use crate::format::{Arithmetic, BLOCK};
 use crate::kernel::quantise::{self, Quantised};
-use crate::kernel::simd::{ByteDot, Floats, Ints, MAX_VECTORS, Simd};
+use crate::kernel::simd::{ByteDot, Ints, MAX_VECTORS, Simd};
 
 /// Dot products in a block. Each takes four values of k.
 const GROUPS: usize = BLOCK / 4;
@@ -28,7 +29,7 @@ struct InputBlock {
 pub(crate) struct IntegerTile<D, const BITS: usize>(pub D);
 
 impl<D: ByteDot, const BITS: usize> IntegerTile<D, BITS> {
-    const PANEL: usize = D::Simd::LANES * D::Simd::VECTORS;
+    const PANEL: usize = D::Simd::PANEL;
     /// Where the scales begin in a block of a panel.
     const SCALES: usize = Self::PANEL * BLOCK * BITS / 8;
     const OFFSET: i32 = if BITS == 4 { 8 } else { D::BYTE_OFFSET };
@@ -69,19 +70,6 @@ impl<D: ByteDot, const BITS: usize> Recipe for IntegerTile<D, BITS> {
     #[inline(always)]
     fn token(self) -> D {
         self.0
-    }
-
-    #[inline(always)]
-    fn pack_weight_block(self, values: &[f32], lane: usize, block: &mut [u8]) {
-        let Quantised { levels, scale } = quantise::weights::<BITS>(values);
-        let bytes = levels.map(|level| (i32::from(level) + Self::OFFSET) as u8);
-        let groups: [u32; GROUPS] = bytemuck::cast(bytes);
-        let (lanes, scales) = block.split_at_mut(Self::SCALES);
-        for (index, shared) in groups.chunks(8 / BITS).enumerate() {
-            let word = if BITS == 4 { shared[0] | shared[1] << 4 } else { shared[0] };
-            bytemuck::cast_slice_mut(lanes)[index * Self::PANEL + lane] = word;
-        }
-        bytemuck::cast_slice_mut::<_, f16>(scales)[lane] = scale;
     }
 
     #[inline(always)]
@@ -138,13 +126,8 @@ impl<D: ByteDot, const BITS: usize> Recipe for IntegerTile<D, BITS> {
                     }
                 }
             });
-            let mut scales: [Floats<D>; MAX_VECTORS] = [zero; MAX_VECTORS];
-            for (vector, scale) in scales[..vectors].iter_mut().enumerate() {
-                // SAFETY: the scales end this block of the panel.
-                *scale = unsafe {
-                    simd.load_f16(weights.add(Self::SCALES + 2 * vector * D::Simd::LANES))
-                };
-            }
+            // SAFETY: the scales end this block of the panel.
+            let scales = unsafe { load_scales(self.0, weights.add(Self::SCALES), vectors) };
             for row in 0..R {
                 for vector in 0..vectors {
                     let mut exact = products[row][vector];
@@ -170,5 +153,20 @@ impl<D: ByteDot, const BITS: usize> Recipe for IntegerTile<D, BITS> {
             |sum, weights, inputs| self.dot(sum, weights, inputs),
         );
         instructions * D::Simd::LANES * 4
+    }
+}
+
+impl<D: ByteDot, const BITS: usize> LaneRecipe for IntegerTile<D, BITS> {
+    #[inline(always)]
+    fn pack_weight_block(self, values: &[f32], lane: usize, block: &mut [u8]) {
+        let Quantised { levels, scale } = quantise::weights::<BITS>(values);
+        let bytes = levels.map(|level| (i32::from(level) + Self::OFFSET) as u8);
+        let groups: [u32; GROUPS] = bytemuck::cast(bytes);
+        let (lanes, scales) = block.split_at_mut(Self::SCALES);
+        for (index, shared) in groups.chunks(8 / BITS).enumerate() {
+            let word = if BITS == 4 { shared[0] | shared[1] << 4 } else { shared[0] };
+            bytemuck::cast_slice_mut(lanes)[index * Self::PANEL + lane] = word;
+        }
+        bytemuck::cast_slice_mut::<_, f16>(scales)[lane] = scale;
     }
 }

@@ -16,21 +16,7 @@
 //! Both are read once, forwards. One load gives a weight for each lane and each input is broadcast
 //! across the lanes, so no sum ever crosses them. There is one [`float`] loop and one [`integer`] loop.
 
-/// A `for` loop over `0..steps` that is always unrolled. Left to itself the compiler keeps some of
-/// these loops, and then their sums live in memory, at a third of the speed.
-macro_rules! unrolled {
-    ($step:ident in $steps:expr => $body:block) => {
-        unrolled!(@each $step $steps, $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13)
-    };
-    (@each $step:ident $steps:expr, $body:block $($index:literal)+) => {
-        const { assert!($steps <= [$($index),+].len()) };
-        $(if const { $index < $steps } {
-            let $step: usize = std::convert::identity($index);
-            $body
-        })+
-    };
-}
-
+pub(super) mod element;
 pub(super) mod float;
 pub(super) mod integer;
 
@@ -60,6 +46,25 @@ pub(crate) struct Geometry {
     pub arithmetic: Arithmetic,
 }
 
+impl Geometry {
+    /// How many tiles to cut `rows` into.
+    pub fn tiles(&self, rows: usize) -> usize {
+        // Rows of Y often share one set of L1, and a tile that adds to them wants them all there.
+        const L1_WAYS: usize = 12;
+        if rows <= self.rows { 1 } else { rows.div_ceil(self.rows.min(L1_WAYS)) }
+    }
+
+    /// Bytes in a panel of so many values of k.
+    pub fn panel_len(&self, depth: usize) -> usize {
+        depth.div_ceil(self.depth) * self.weight_block
+    }
+
+    /// Bytes in a packed row of X of so many values.
+    pub fn row_len(&self, depth: usize) -> usize {
+        depth.div_ceil(self.depth) * self.input_block
+    }
+}
+
 /// One call of a tile.
 #[derive(Clone, Copy)]
 pub(crate) struct Job {
@@ -85,6 +90,11 @@ pub(crate) struct Lookahead {
 }
 
 impl Lookahead {
+    /// The step for one of `tiles` tiles that share the fetching of what each of them reads.
+    pub fn step_among(tiles: usize) -> usize {
+        CACHE_LINE.div_ceil(tiles)
+    }
+
     /// Issues one step's share of the fetches for a block of `lines` cache lines.
     #[inline(always)]
     fn fetch_share(&mut self, lines: usize, step: usize, steps: usize) {
@@ -101,9 +111,6 @@ pub(super) trait Recipe: Copy + Send + Sync + 'static {
     const GEOMETRY: Geometry;
 
     fn token(self) -> Self::Token;
-
-    /// Writes one block of one output's weights into its lane of a panel's block.
-    fn pack_weight_block(self, values: &[f32], lane: usize, block: &mut [u8]);
 
     /// Reads `depth` values and writes `input_block` bytes.
     unsafe fn pack_input_block(self, values: *const f32, block: *mut u8);
@@ -122,9 +129,6 @@ pub(super) type Sums<T, const R: usize> = [[Floats<T>; MAX_VECTORS]; R];
 pub(crate) trait Tile: Send + Sync {
     fn geometry(&self) -> Geometry;
 
-    /// Writes one output's weights into its lane of a panel.
-    fn pack_weights(&self, values: &[f32], lane: usize, panel: &mut [u8]);
-
     /// Writes `values` as row `row` of a tile of `rows` rows.
     fn pack_inputs(&self, values: &[f32], row: usize, rows: usize, tile: &mut [u8]);
 
@@ -140,27 +144,6 @@ pub(crate) trait Tile: Send + Sync {
 impl<T: Recipe> Tile for T {
     fn geometry(&self) -> Geometry {
         T::GEOMETRY
-    }
-
-    fn pack_weights(&self, values: &[f32], lane: usize, panel: &mut [u8]) {
-        let Geometry { depth, weight_block, .. } = T::GEOMETRY;
-        self.token().enter(
-            #[inline(always)]
-            || {
-                for_each_block(
-                    values,
-                    depth,
-                    #[inline(always)]
-                    |index, values| {
-                        self.pack_weight_block(
-                            values,
-                            lane,
-                            &mut panel[index * weight_block..][..weight_block],
-                        )
-                    },
-                )
-            },
-        );
     }
 
     fn pack_inputs(&self, values: &[f32], row: usize, rows: usize, tile: &mut [u8]) {
@@ -208,6 +191,41 @@ impl<T: Recipe> Tile for T {
             || Recipe::peak(*self, turns),
         );
         Flops(2 * products as u64)
+    }
+}
+
+/// A recipe whose panels are written one lane at a time.
+pub(super) trait LaneRecipe: Recipe {
+    /// Writes one block of one output's weights into its lane of a panel's block.
+    fn pack_weight_block(self, values: &[f32], lane: usize, block: &mut [u8]);
+}
+
+/// A tile for weights, or for keys.
+pub(crate) trait WeightTile: Tile {
+    /// Writes one output's weights into its lane of a panel.
+    fn pack_weights(&self, values: &[f32], lane: usize, panel: &mut [u8]);
+}
+
+impl<T: LaneRecipe> WeightTile for T {
+    fn pack_weights(&self, values: &[f32], lane: usize, panel: &mut [u8]) {
+        let Geometry { depth, weight_block, .. } = T::GEOMETRY;
+        self.token().enter(
+            #[inline(always)]
+            || {
+                for_each_block(
+                    values,
+                    depth,
+                    #[inline(always)]
+                    |index, values| {
+                        self.pack_weight_block(
+                            values,
+                            lane,
+                            &mut panel[index * weight_block..][..weight_block],
+                        )
+                    },
+                )
+            },
+        );
     }
 }
 

@@ -27,7 +27,7 @@ pub enum Passage {
 pub fn headline(record: &Record, groups: &[Group]) -> String {
     let finding = match record.command {
         Command::Sweep => claim::headline(record, groups),
-        Command::Roofs => roofs::headline(groups),
+        Command::Roofs | Command::Attention => roofs::headline(groups),
     };
     if is_doubtful(record) {
         format!("In a disturbed run, {finding}")
@@ -46,7 +46,9 @@ pub fn passages(record: &Record, groups: &[Group]) -> Vec<Passage> {
         passages.extend(several.then(|| Passage::Heading(format!("On {}", group.threads()))));
         let (answer, details) = match record.command {
             Command::Sweep => (claim::answer(group, doubtful), sweep::details(group)),
-            Command::Roofs => (roofs::answer(group, doubtful), roofs::details(group)),
+            Command::Roofs | Command::Attention => {
+                (roofs::answer(group, doubtful), roofs::details(group))
+            }
         };
         passages.push(Passage::Answer(answer));
         passages.extend(details.into_iter().map(Passage::Detail));

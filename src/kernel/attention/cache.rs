@@ -1,0 +1,210 @@
+//! The pages of a KV cache.
+
+use ndarray::ArrayView3;
+
+use super::tiles::Route;
+use crate::error::{Error, Result};
+use crate::format::{Arithmetic, Format};
+use crate::kernel::Kernels;
+use crate::kernel::tile::{Geometry, MAX_PANEL};
+use crate::machine::{Pages, Team};
+use crate::model::Heads;
+use crate::units::Bytes;
+
+/// How one page of one KV head lies in memory.
+#[derive(Clone)]
+pub(crate) struct PageLayout {
+    pub(super) route: Route,
+    pub(super) layer: Heads,
+    pub(super) tokens: usize,
+    pub(super) keys: Geometry,
+    pub(super) values: Geometry,
+    /// Bytes in a panel of each.
+    pub(super) key_panel: usize,
+    pub(super) value_panel: usize,
+    /// Bytes of keys, which come first, and of the whole page.
+    pub(super) keys_len: usize,
+    pub(super) len: usize,
+}
+
+impl PageLayout {
+    const MAX_TOKENS: usize = 4096;
+
+    pub fn new(kernels: &Kernels, layer: Heads, format: Format, tokens: usize) -> Result<Self> {
+        layer.validate()?;
+        if !(1..=Self::MAX_TOKENS).contains(&tokens) || !tokens.is_multiple_of(MAX_PANEL) {
+            let limit = Self::MAX_TOKENS;
+            return Err(Error::Invalid(format!(
+                "a page holds a multiple of {MAX_PANEL} tokens up to {limit}, not {tokens}"
+            )));
+        }
+        let unknown = || {
+            Error::Invalid(format!(
+                "a KV cache cannot be {format}; choose from f32, f16, bf16 or q8_0"
+            ))
+        };
+        let route = kernels.cache_tiles.route(format, layer.latent).ok_or_else(unknown)?.clone();
+        let (keys, values) = (route.keys.geometry(), route.values.geometry());
+        let (key_panel, value_panel) = (keys.panel_len(layer.key_width), values.panel_len(tokens));
+        let keys_len = tokens / keys.panel * key_panel;
+        let values_len =
+            if layer.latent { 0 } else { layer.value_width.div_ceil(values.panel) * value_panel };
+        Ok(Self {
+            route,
+            layer,
+            tokens,
+            keys,
+            values,
+            key_panel,
+            value_panel,
+            keys_len,
+            len: keys_len + values_len,
+        })
+    }
+
+    /// The memory that a page takes, over all KV heads.
+    pub fn page_bytes(&self) -> Bytes {
+        Bytes((self.len * self.layer.kv_heads) as u64)
+    }
+
+    /// The compute roof that attention on this cache is held against.
+    pub fn arithmetic(&self) -> Arithmetic {
+        self.keys.arithmetic
+    }
+
+    /// Floats in a row of outputs, as whole panels.
+    pub(super) fn output_width(&self) -> usize {
+        self.layer.value_width.next_multiple_of(self.values.panel)
+    }
+}
+
+/// The keys and values of one layer, in numbered pages that any sequence's block table may name.
+///
+/// ```
+/// use ridgewalk::kernel::{Fusion, Kernels, KvCache, Sequence};
+/// use ridgewalk::model::{Heads, Span};
+/// use ridgewalk::ndarray::{Array3, array};
+/// use ridgewalk::{format::Format, machine::Machine};
+///
+/// let mut cache = KvCache::new(&Kernels::best(), Heads::grouped(1, 1, 2), Format::F16, 32, 8)?;
+/// let table = [5];
+/// let (keys, values) = (Array3::ones((2, 1, 2)), array![[[1.0, 0.0]], [[3.0, 4.0]]]);
+/// cache.store(&table, 0, keys.view(), values.view())?;
+///
+/// let sequence = Sequence { pages: &table, span: Span { context: 2, new_tokens: 1 } };
+/// let (query, mut output) = (Array3::ones((1, 1, 2)), Array3::zeros((1, 1, 2)));
+/// Machine::detect().workers(1)?.run(|team| {
+///     cache.attend(team, Fusion::Fused, &[sequence], query.view(), output.view_mut())
+/// })?;
+/// // The keys are equal, so the output is the mean of the values.
+/// assert_eq!(output, array![[[2.0, 2.0]]]);
+/// # Ok::<(), ridgewalk::Error>(())
+/// ```
+pub struct KvCache {
+    pub(super) layout: PageLayout,
+    pages: usize,
+    /// All the pages of one KV head, then those of the next.
+    storage: Pages,
+}
+
+impl KvCache {
+    /// An empty cache of `pages` pages. `page_tokens` is a multiple of 32.
+    pub fn new(
+        kernels: &Kernels,
+        layer: Heads,
+        format: Format,
+        page_tokens: usize,
+        pages: usize,
+    ) -> Result<Self> {
+        let layout = PageLayout::new(kernels, layer, format, page_tokens)?;
+        let storage = Pages::new((layout.page_bytes().0 as usize).saturating_mul(pages))?;
+        Ok(Self { layout, pages, storage })
+    }
+
+    /// Writes tokens from `position` on, into the pages that `table` names. `keys` and `values` are
+    /// `[tokens, KV heads, width]`. A latent layer's values are part of its keys, so theirs have width 0.
+    pub fn store(
+        &mut self,
+        table: &[usize],
+        position: usize,
+        keys: ArrayView3<f32>,
+        values: ArrayView3<f32>,
+    ) -> Result<()> {
+        let PageLayout { layer, tokens: page_tokens, key_panel, .. } = self.layout;
+        let tokens = keys.dim().0;
+        expect_size("keys", keys.dim(), (tokens, layer.kv_heads, layer.key_width))?;
+        expect_size(
+            "values",
+            values.dim(),
+            (tokens, layer.kv_heads, if layer.latent { 0 } else { layer.value_width }),
+        )?;
+        self.check_table(table, position.saturating_add(tokens))?;
+
+        let (keys, values) = (keys.as_standard_layout(), values.as_standard_layout());
+        let (route, panel) = (&self.layout.route, self.layout.keys.panel);
+        for (token, head) in itertools::iproduct!(0..tokens, 0..layer.kv_heads) {
+            let (page, slot) =
+                (table[(position + token) / page_tokens], (position + token) % page_tokens);
+            let start = self.start_of(head, page);
+            let (key_panels, value_panels) =
+                self.storage[start..start + self.layout.len].split_at_mut(self.layout.keys_len);
+            let [key, value] = [&keys, &values].map(|all| row_of(all.view(), token, head));
+            route.keys.pack_weights(
+                key,
+                slot % panel,
+                &mut key_panels[slot / panel * key_panel..][..key_panel],
+            );
+            route.values.pack_value(value, slot, value_panels, self.layout.value_panel);
+        }
+        Ok(())
+    }
+
+    /// Fills the cache with copies of its first `period` pages.
+    pub(crate) fn repeat_pages(&mut self, team: &Team, period: usize) {
+        let len = self.layout.len;
+        for head in self.storage.chunks_mut(self.pages * len) {
+            let (first, rest) = head.split_at_mut(period * len);
+            team.share_chunks(rest, len, |index, page| {
+                page.copy_from_slice(&first[index % period * len..][..len])
+            });
+        }
+    }
+
+    pub(super) fn page(&self, head: usize, page: usize) -> &[u8] {
+        &self.storage[self.start_of(head, page)..][..self.layout.len]
+    }
+
+    fn start_of(&self, head: usize, page: usize) -> usize {
+        (head * self.pages + page) * self.layout.len
+    }
+
+    pub(super) fn check_table(&self, table: &[usize], context: usize) -> Result<()> {
+        let (needed, pages) = (context.div_ceil(self.layout.tokens), self.pages);
+        let fits = table.get(..needed).is_some_and(|table| table.iter().all(|&page| page < pages));
+        let problem = || {
+            Error::Invalid(format!(
+                "{context} tokens need a block table of {needed} page numbers below {pages}"
+            ))
+        };
+        fits.then_some(()).ok_or_else(problem)
+    }
+}
+
+pub(super) fn expect_size(
+    what: &str,
+    size: (usize, usize, usize),
+    expected: (usize, usize, usize),
+) -> Result<()> {
+    let problem = || {
+        Error::Invalid(format!(
+            "{what} must be {expected:?} in tokens, heads and width, not {size:?}"
+        ))
+    };
+    (size == expected).then_some(()).ok_or_else(problem)
+}
+
+/// One head of one token, from an array in standard layout.
+pub(super) fn row_of<'a>(all: ArrayView3<'a, f32>, token: usize, head: usize) -> &'a [f32] {
+    let (_, heads, width) = all.dim();
+    &all.to_slice().expect("standard layout")[(token * heads + head) * width..][..width]
+}

@@ -1,0 +1,306 @@
+//! One worker's pass over one unit: scores, softmax and values, page by page and tile by tile.
+
+use std::ops::Range;
+
+use super::cache::{KvCache, PageLayout};
+use super::plan::Unit;
+use super::softmax::{Running, Scores};
+use crate::kernel::matmul::STREAM_LOOKAHEAD;
+use crate::kernel::tile::{CACHE_LINE, Job, Lookahead, MAX_PANEL, MAX_ROWS};
+use crate::machine::even_part;
+
+/// One worker's memory. Its size does not depend on the context.
+pub(super) struct Bench<'a> {
+    /// A query while it is scaled.
+    query: &'a mut [f32],
+    /// The unit's queries, packed tile by tile.
+    queries: &'a mut [f32],
+    /// One tile's weights for one page, packed.
+    weights: &'a mut [f32],
+    /// One page of a latent, as values.
+    transposed: &'a mut [f32],
+    /// For each of the unit's rows, its weighted sum of values and its softmax.
+    pub outputs: &'a mut [f32],
+    pub running: &'a mut [Running],
+}
+
+impl<'a> Bench<'a> {
+    fn sizes(layout: &PageLayout, rows: usize) -> [usize; 6] {
+        let (layer, width) = (layout.layer, layout.output_width());
+        let queries = rows * layout.keys.row_len(layer.key_width) / 4;
+        let transposed = if layer.latent { layout.tokens * width } else { 0 };
+        let sizes = [
+            layer.key_width,
+            queries,
+            MAX_ROWS * layout.tokens,
+            transposed,
+            rows * width,
+            2 * rows,
+        ];
+        sizes.map(|floats| floats.next_multiple_of(CACHE_LINE / 4))
+    }
+
+    /// Floats that it takes for units of up to `rows` rows.
+    pub fn len(layout: &PageLayout, rows: usize) -> usize {
+        Self::sizes(layout, rows).iter().sum()
+    }
+
+    pub fn new(layout: &PageLayout, rows: usize, mut memory: &'a mut [f32]) -> Self {
+        let parts = Self::sizes(layout, rows)
+            .map(|len| memory.split_off_mut(..len).expect("room for a bench"));
+        let [query, queries, weights, transposed, outputs, running] = parts;
+        Self {
+            query,
+            queries,
+            weights,
+            transposed,
+            outputs,
+            running: bytemuck::cast_slice_mut(running),
+        }
+    }
+}
+
+/// What a walk over the pages reads of each.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reading {
+    Keys,
+    Values,
+    Both,
+}
+
+/// One tile's turn on one page.
+pub(super) struct Turn<'a> {
+    pub rows: Range<usize>,
+    /// The page's tokens that any of the rows see, rounded out to whole panels.
+    pub columns: Range<usize>,
+    /// The position of the page's first token.
+    pub page_start: usize,
+    page: &'a [u8],
+    /// The bytes of each page that this walk reads.
+    part: Range<usize>,
+    next_page: *const u8,
+    tile: usize,
+    tiles: usize,
+}
+
+impl Turn<'_> {
+    /// What to fetch while reading `len` bytes of the page from `offset`.
+    fn lookahead(&self, offset: usize, len: usize) -> Lookahead {
+        let in_next_page = |offset| self.next_page.wrapping_add(self.part.start + offset);
+        // Whole calls ahead, so that no call's fetches run over the end of a page.
+        let ahead = offset + (STREAM_LOOKAHEAD * 3 / 4).next_multiple_of(len).min(self.part.len());
+        let address = match ahead.checked_sub(self.part.end) {
+            _ if self.tiles > 1 => {
+                in_next_page((self.tile * self.part.len() + offset - self.part.start) / self.tiles)
+            }
+            Some(beyond) => in_next_page(beyond),
+            None => self.page.as_ptr().wrapping_add(ahead),
+        };
+        Lookahead { address, step: Lookahead::step_among(self.tiles) }
+    }
+}
+
+pub(super) struct Pass<'a, 'b> {
+    pub cache: &'a KvCache,
+    pub unit: &'a Unit<'a>,
+    pub bench: &'a mut Bench<'b>,
+}
+
+impl<'a> Pass<'a, '_> {
+    /// The rows of each tile.
+    pub fn tiles(&self) -> impl ExactSizeIterator<Item = Range<usize>> + use<> {
+        let (rows, layout) = (self.unit.rows, &self.cache.layout);
+        let tiles = layout.keys.tiles(rows).max(layout.values.tiles(rows));
+        (0..tiles).map(move |tile| even_part(rows, tiles, tile))
+    }
+
+    /// Scales and packs the query of each row.
+    pub fn pack_queries<'q>(&mut self, query_of: impl Fn(usize) -> &'q [f32]) {
+        let layout = &self.cache.layout;
+        let (width, row_len) =
+            (layout.layer.key_width, layout.keys.row_len(layout.layer.key_width));
+        let scale = std::f32::consts::LOG2_E / (width as f32).sqrt();
+        for rows in self.tiles() {
+            let tile = &mut bytemuck::cast_slice_mut(self.bench.queries)[rows.start * row_len..];
+            for (index, row) in rows.clone().enumerate() {
+                self.bench
+                    .query
+                    .iter_mut()
+                    .zip(query_of(row))
+                    .for_each(|(scaled, value)| *scaled = value * scale);
+                layout.route.keys.pack_inputs(&self.bench.query[..width], index, rows.len(), tile);
+            }
+        }
+    }
+
+    pub fn clear_results(&mut self) {
+        self.bench.outputs[..self.unit.rows * self.cache.layout.output_width()].fill(0.0);
+        self.bench.running[..self.unit.rows].fill(Running::EMPTY);
+    }
+
+    /// Gives every tile its turn on every page that it sees.
+    pub fn walk(&mut self, reading: Reading, mut visit: impl FnMut(&mut Self, &Turn<'a>)) {
+        let (cache, unit, layout) = (self.cache, self.unit, &self.cache.layout);
+        let part = match reading {
+            Reading::Keys => 0..layout.keys_len,
+            Reading::Values if !layout.layer.latent => layout.keys_len..layout.len,
+            _ => 0..layout.len,
+        };
+        let page_at = |entry: usize| cache.page(unit.kv_head, unit.table[entry]);
+        for entry in unit.pages.clone() {
+            let (page, page_start) = (page_at(entry), entry * layout.tokens);
+            let next_page = page_at((entry + 1).min(unit.pages.end - 1)).as_ptr();
+            if let Some(transpose) =
+                layout.route.transpose.as_ref().filter(|_| reading != Reading::Keys)
+            {
+                let tokens = self.columns(0..unit.rows, page_start);
+                let values = &mut self.bench.transposed[..layout.tokens * layout.output_width()];
+                for token in tokens.step_by(layout.keys.panel) {
+                    let keys =
+                        &page[token / layout.keys.panel * layout.key_panel..][..layout.key_panel];
+                    transpose.transpose(keys, values, token, layout.tokens);
+                }
+            }
+            let tiles = self.tiles().len();
+            for (tile, rows) in self.tiles().enumerate() {
+                let columns = self.columns(rows.clone(), page_start);
+                if !columns.is_empty() {
+                    visit(
+                        self,
+                        &Turn {
+                            rows,
+                            columns,
+                            page_start,
+                            page,
+                            part: part.clone(),
+                            next_page,
+                            tile,
+                            tiles,
+                        },
+                    );
+                }
+            }
+        }
+    }
+
+    /// The part of `positions` that the query at `position` sees, counted from their start.
+    fn visible_within(&self, position: usize, positions: &Range<usize>) -> Range<usize> {
+        let visible = self.cache.layout.layer.visible(position);
+        let within =
+            |position: usize| position.clamp(positions.start, positions.end) - positions.start;
+        within(visible.start)..within(visible.end)
+    }
+
+    fn position_of(&self, row: usize) -> usize {
+        self.unit.positions.start + row / self.cache.layout.layer.group()
+    }
+
+    /// The tokens of `positions` that any of `rows` sees, counted from their start and rounded out to whole panels.
+    pub fn columns_within(&self, rows: Range<usize>, positions: &Range<usize>) -> Range<usize> {
+        let [first, last] = [rows.start, rows.end - 1]
+            .map(|row| self.visible_within(self.position_of(row), positions));
+        if first.start == last.end {
+            0..0
+        } else {
+            first.start / MAX_PANEL * MAX_PANEL..last.end.next_multiple_of(MAX_PANEL)
+        }
+    }
+
+    fn columns(&self, rows: Range<usize>, page_start: usize) -> Range<usize> {
+        self.columns_within(rows, &(page_start..page_start + self.cache.layout.tokens))
+    }
+
+    /// Writes the scores of the turn's rows and columns.
+    pub fn score(&self, turn: &Turn, scores: Scores) {
+        let PageLayout { route, layer, keys, key_panel, .. } = &self.cache.layout;
+        let row_len = keys.row_len(layer.key_width);
+        let queries: &[u8] = &bytemuck::cast_slice(self.bench.queries)
+            [turn.rows.start * row_len..turn.rows.end * row_len];
+        assert!(scores.values.len() >= (turn.rows.len() - 1) * scores.stride + turn.columns.len());
+        let (first_panel, blocks) = (turn.columns.start / keys.panel, row_len / keys.input_block);
+        for (index, column) in (0..turn.columns.len()).step_by(keys.panel).enumerate() {
+            let offset = (first_panel + index) * key_panel;
+            let job = Job {
+                weights: turn.page[offset..offset + key_panel].as_ptr(),
+                inputs: queries.as_ptr(),
+                rows: turn.rows.len(),
+                blocks,
+                outputs: scores.values[column..].as_mut_ptr(),
+                stride: scores.stride as isize,
+                accumulate: false,
+                lookahead: turn.lookahead(offset, *key_panel),
+            };
+            // SAFETY: the slices above hold these blocks, and the assertion covers these outputs.
+            unsafe { route.keys.multiply(&job) };
+        }
+    }
+
+    /// Turns the scores of `rows`, whose first column is at `position`, into weights.
+    pub fn weigh(&mut self, rows: Range<usize>, position: usize, scores: Scores) {
+        let (layout, positions) = (&self.cache.layout, position..position + scores.width);
+        let mut visible = [const { 0..0 }; MAX_ROWS];
+        let unmasked = [rows.start, rows.end - 1].iter().all(|&row| {
+            self.visible_within(self.position_of(row), &positions).len() == scores.width
+        });
+        for (visible, row) in visible.iter_mut().zip(rows.clone()) {
+            *visible = if unmasked {
+                0..scores.width
+            } else {
+                self.visible_within(self.position_of(row), &positions)
+            };
+        }
+        let outputs = &mut self.bench.outputs
+            [rows.start * layout.output_width()..rows.end * layout.output_width()];
+        layout.route.softmax.weigh(
+            scores,
+            &visible[..rows.len()],
+            &mut self.bench.running[rows],
+            outputs,
+        );
+    }
+
+    /// Adds the page's values, times `weights`, to the outputs of the turn's rows.
+    pub fn mix(&mut self, turn: &Turn, weights: Scores) {
+        let layout = &self.cache.layout;
+        let PageLayout { route, values, value_panel, .. } = layout;
+        let (rows, width) = (turn.rows.len(), layout.output_width());
+        let packed = bytemuck::cast_slice_mut(self.bench.weights);
+        for row in 0..rows {
+            route.values.pack_inputs(
+                &weights.values[row * weights.stride..][..turn.columns.len()],
+                row,
+                rows,
+                packed,
+            );
+        }
+        let outputs = &mut self.bench.outputs[turn.rows.start * width..turn.rows.end * width];
+        let (skipped, len) =
+            (values.panel_len(turn.columns.start), values.panel_len(turn.columns.len()));
+        let (source, first) = if layout.layer.latent {
+            (bytemuck::cast_slice(self.bench.transposed), 0)
+        } else {
+            (turn.page, layout.keys_len)
+        };
+        let blocks = turn.columns.len() / values.depth;
+        for (index, column) in (0..width).step_by(values.panel).enumerate() {
+            let offset = first + index * value_panel + skipped;
+            let panel = source[offset..offset + len].as_ptr();
+            let job = Job {
+                weights: panel,
+                inputs: packed.as_ptr(),
+                rows,
+                blocks,
+                outputs: outputs[column..].as_mut_ptr(),
+                stride: width as isize,
+                accumulate: true,
+                lookahead: if layout.layer.latent {
+                    Lookahead { address: panel, step: 0 }
+                } else {
+                    turn.lookahead(offset, *value_panel)
+                },
+            };
+            // SAFETY: the slices above hold these blocks and outputs.
+            unsafe { route.values.multiply(&job) };
+        }
+    }
+}

@@ -1,7 +1,9 @@
 //! Signs that a run does not describe the machine at rest.
 
 use crate::record::{Disturbance, Point, Record, Round};
+use crate::roofline::Cost;
 use crate::statistics::{Sorted, median};
+use crate::units::Bytes;
 
 /// A share of roof above this needs explaining.
 const HIGHEST_SHARE: f64 = 1.05;
@@ -41,13 +43,14 @@ pub(super) fn find(record: &Record) -> Vec<Disturbance> {
     found
 }
 
-/// Whether the point would be under its roof if X and Y did not count as traffic.
+/// Whether the point would be under its roof if only the weights, or the KV cache, counted as traffic.
 fn fits_without_activations(record: &Record, point: &Point) -> bool {
-    point.shape.is_some_and(|shape| {
-        let mut weights_only = point.cost;
-        weights_only.bytes.0 -= shape.activation_bytes(point.batch).0;
+    let weights =
+        point.shape.map(|shape| Bytes(point.cost.bytes.0 - shape.activation_bytes(point.batch).0));
+    weights.or(point.attention.map(|step| step.kv_cache_bytes)).is_some_and(|bytes| {
+        let stored_only = Cost { bytes, ..point.cost };
         let roofline = record.roofline(point);
-        point.efficiency * (roofline.least_time(weights_only) / roofline.least_time(point.cost))
+        point.efficiency * (roofline.least_time(stored_only) / roofline.least_time(point.cost))
             <= HIGHEST_SHARE
     })
 }

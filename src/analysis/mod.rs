@@ -1,6 +1,7 @@
 //! From a record's points to its findings. Every ratio is paired: both times come from one round.
 
 mod batching;
+mod contrast;
 mod disturbance;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use crate::statistics::median;
 pub(crate) fn conclude(record: &mut Record) {
     record.findings.batching = batching::of_each_series(record);
     record.findings.speed_ups = batching::speed_ups(record);
+    record.findings.contrasts = contrast::find(record);
     let disturbances = disturbance::find(record);
     record.findings.disturbances.extend(disturbances);
 }

@@ -4,9 +4,10 @@ use serde_json::{from_value, json};
 
 use super::conclude;
 use crate::format::{Arithmetic, Format};
+use crate::model::{Heads, Span};
 use crate::record::*;
 use crate::roofline::Shape;
-use crate::units::Seconds;
+use crate::units::{Bytes, Seconds};
 
 const STEADY: Round = Round { pace: 1.0, steady: true };
 
@@ -48,6 +49,7 @@ fn point(kernel: Kernel, batch: usize, times: &[f64]) -> Point {
         shape: Some(shape),
         cache: Residence::Cold,
         batch,
+        attention: None,
         cost,
         seconds: samples[0],
         efficiency: 1.0,
@@ -194,4 +196,69 @@ fn a_disturbance_that_the_experiment_found_is_kept() {
     let small_pool = Disturbance::SmallPool { times_cache: 2.0 };
     record.findings.disturbances.push(small_pool.clone());
     assert_eq!(concluded(record).disturbances, [small_pool]);
+}
+
+/// Decode by four query heads of 32, over 8 positions. The queries and outputs are 1,024 bytes.
+fn attention(kernel: &str, kv_heads: usize, format: Format, batch: usize, times: &[f64]) -> Point {
+    let (layer, span) = (Heads::grouped(4, kv_heads, 32), Span { context: 8, new_tokens: 1 });
+    let step = AttentionStep {
+        phase: Phase::Decode,
+        layer,
+        span,
+        kv_format: format,
+        kv_cache_bytes: layer.cache_bytes(format, span) * batch as u64,
+        score_bytes: Bytes(0),
+        page_tokens: 8,
+        tokens_per_second: 1.0,
+    };
+    let (kernel, cost) = (kernel.into(), layer.cost(format, span).times(batch));
+    Point { kernel, format, shape: None, attention: Some(step), cost, ..matmul(batch, times) }
+}
+
+#[test]
+fn a_contrast_pairs_points_that_differ_in_one_thing() {
+    let points = [
+        attention("flash", 1, Format::F16, 1, &[4.0]),
+        attention("flash", 4, Format::F16, 1, &[8.0]),
+        attention("flash", 4, Format::F16, 2, &[9.0]),
+        attention("flash", 4, Format::F16, 4, &[32.0]),
+        attention("flash", 4, Format::F32, 1, &[16.0]),
+        attention("naive", 4, Format::F16, 1, &[24.0]),
+        attention("paged", 4, Format::F16, 1, &[10.0]),
+        attention("paged", 2, Format::Q8_0, 2, &[1.0]),
+    ];
+    let expected = [
+        (Change::Batch, 1, 3, 1.0, 1.0),
+        (Change::Layout, 1, 0, 2.5, 2.0),
+        (Change::KvFormat, 1, 4, 5.0 / 9.0, 0.5),
+        (Change::Fusion, 5, 1, 1.0, 3.0),
+        (Change::Paging, 1, 6, 1.0, 0.8),
+    ];
+    let found = findings(&[STEADY], points);
+    assert_eq!((found.batching, found.speed_ups), (vec![], vec![]));
+    assert_eq!(found.contrasts.len(), expected.len());
+    for (it, (change, base, point, intensity, speed)) in found.contrasts.iter().zip(expected) {
+        assert_eq!((it.change, it.base, it.point, it.speed_up), (change, base, point, speed));
+        assert!((it.intensity_ratio - intensity).abs() < 1e-12, "{it:?}");
+    }
+}
+
+#[test]
+fn without_f16_the_widest_format_is_the_base_and_rounds_are_paired() {
+    let points = [
+        attention("flash", 4, Format::Q8_0, 1, &[1.0, 2.0, 4.0]),
+        attention("flash", 4, Format::F32, 1, &[4.0, 8.0, 4.0]),
+    ];
+    let found = findings(&[STEADY; 3], points).contrasts;
+    assert_eq!((found.len(), found[0].base, found[0].speed_up), (1, 1, 4.0));
+}
+
+#[test]
+fn attention_above_its_roof_is_explained_by_all_but_its_kv_cache() {
+    // The cache is four fifths of the bytes.
+    let points = [1.3, 1.4]
+        .map(|efficiency| Point { efficiency, ..attention("flash", 4, Format::F16, 1, &[1.0]) });
+    let expected = [(0, true), (1, false)]
+        .map(|(point, activations_explain)| Disturbance::AboveRoof { point, activations_explain });
+    assert_eq!(findings(&[STEADY], points).disturbances, expected);
 }

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::record::{Disturbance, Level, Point, Record, Roofs, SCHEMA};
+use crate::record::{Command, Contrast, Disturbance, Level, Point, Record, Roofs, SCHEMA};
 use crate::units::Bytes;
 
 /// The largest run that can be asked for saves about half of this.
@@ -105,7 +105,31 @@ fn sound_point(record: &Record, point: &Point) -> bool {
         point.seconds.0,
         point.efficiency,
     ];
-    has_roofs && figures.into_iter().all(plausible) && point.spread >= 0.0
+    let fits_command = match record.command {
+        Command::Attention => sound_attention(point),
+        Command::Sweep | Command::Roofs => point.attention.is_none(),
+    };
+    has_roofs && fits_command && figures.into_iter().all(plausible) && point.spread >= 0.0
+}
+
+fn sound_attention(point: &Point) -> bool {
+    point.attention.is_some_and(|step| {
+        let parts = step.kv_cache_bytes.0.checked_add(step.score_bytes.0);
+        step.layer.validate().and(step.span.validate()).is_ok()
+            && point.shape.is_none()
+            && step.kv_format == point.format
+            && parts.is_some_and(|parts| parts <= point.cost.bytes.0)
+            && plausible(step.tokens_per_second)
+    })
+}
+
+fn sound_contrast(record: &Record, contrast: &Contrast) -> bool {
+    let roofs_of = |index: usize| {
+        record.points.get(index).filter(|point| point.attention.is_some()).map(|point| point.roofs)
+    };
+    contrast.base != contrast.point
+        && roofs_of(contrast.base).is_some_and(|roofs| roofs_of(contrast.point) == Some(roofs))
+        && [contrast.intensity_ratio, contrast.speed_up].into_iter().all(plausible)
 }
 
 fn sound_findings(record: &Record) -> bool {
@@ -117,6 +141,7 @@ fn sound_findings(record: &Record) -> bool {
         Disturbance::SmallPool { .. } => true,
     };
     findings.disturbances.iter().all(refers_within)
+        && findings.contrasts.iter().all(|contrast| sound_contrast(record, contrast))
         && findings
             .speed_ups
             .iter()

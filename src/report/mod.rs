@@ -2,6 +2,7 @@
 //!
 //! People share records, so every string in one is untrusted. It reaches no output but through `words`.
 
+mod attention;
 mod chart;
 mod destination;
 #[cfg(test)]
@@ -11,6 +12,8 @@ mod series;
 mod spreadsheet;
 mod svg;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod words;
 

@@ -1,30 +1,44 @@
 //! A record's points, sorted by thread count and then into series.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::attention::{self, Case, Pair};
 use super::words;
 use crate::format::{Arithmetic, Format};
-use crate::record::{Batching, Command, Kernel, Point, Record, Residence, Roofs, SpeedUp};
+use crate::record::{
+    AttentionKernel, Batching, Command, Kernel, Point, Record, Residence, Roofs, SpeedUp,
+};
 use crate::roofline::Roofline;
 
 /// The smallest batch that may be called large.
 const LARGE_BATCH: usize = 16;
 
 /// The part that a kernel plays, in the order in which kernels are shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     Matmul,
     Control,
     Library,
+    Flash,
+    Paged,
     Naive,
     Other,
 }
 
 impl Role {
-    fn of(kernel: &str) -> Self {
-        match kernel.parse() {
+    fn of(point: &Point) -> Self {
+        if point.attention.is_some() {
+            return match point.kernel.parse() {
+                Ok(AttentionKernel::Flash) => Self::Flash,
+                Ok(AttentionKernel::Paged) => Self::Paged,
+                Ok(AttentionKernel::Naive) => Self::Naive,
+                Err(_) => Self::Other,
+            };
+        }
+        match point.kernel.parse() {
             Ok(Kernel::Matmul) => Self::Matmul,
             Ok(Kernel::Matvec) => Self::Control,
             Ok(Kernel::Matrixmultiply) => Self::Library,
@@ -52,6 +66,8 @@ pub fn entries(record: &Record) -> Vec<Entry<'_>> {
 }
 
 /// One kernel in one format, by rising batch. Never empty.
+///
+/// In attention it is also one phase of one layer, by rising context and then batch.
 pub struct Series<'a> {
     pub role: Role,
     pub format: Format,
@@ -115,6 +131,7 @@ pub struct Group<'a> {
     /// By role, then by format, so that the first is the one to quote.
     pub series: Vec<Series<'a>>,
     pub batching: Vec<&'a Batching>,
+    pub contrasts: Vec<Pair<'a>>,
     /// The rooflines in use.
     pub pairings: BTreeSet<Pairing>,
 }
@@ -134,6 +151,11 @@ impl<'a> Group<'a> {
     pub fn leading(&self) -> &[Series<'a>] {
         let mut kernels = self.series.chunk_by(|a, b| a.first().kernel == b.first().kernel);
         kernels.next().unwrap_or_default()
+    }
+
+    /// The points of attention, series by series.
+    pub fn cases(&self) -> impl Iterator<Item = Case<'a>> {
+        self.series.iter().flat_map(Series::points).filter_map(Case::of)
     }
 
     pub fn controls(&self) -> impl Iterator<Item = &Series<'a>> {
@@ -170,22 +192,39 @@ impl<'a> Group<'a> {
 
 /// One group for each entry of the record's `roofs`.
 pub fn groups(record: &Record) -> Vec<Group<'_>> {
-    let empty =
-        |roofs| Group { roofs, series: vec![], batching: vec![], pairings: BTreeSet::new() };
+    let empty = |roofs| Group {
+        roofs,
+        series: vec![],
+        batching: vec![],
+        contrasts: vec![],
+        pairings: BTreeSet::new(),
+    };
     let mut groups = record.roofs.iter().map(empty).collect_vec();
 
     let mut sorted = BTreeMap::<_, Vec<Entry>>::new();
     for entry in entries(record) {
         let &Point { roofs, ref kernel, format, arithmetic, ceiling, .. } = entry.point;
         groups[roofs].pairings.insert(Pairing { arithmetic, ceiling });
-        sorted.entry((roofs, Role::of(kernel), kernel, format)).or_default().push(entry);
+        let layer = Case::of(entry.point).map(|case @ Case { step, .. }| {
+            let fullest_first = (step.layer.latent, Reverse(step.layer.kv_heads));
+            (step.phase, case.speculation(), fullest_first, step.layer)
+        });
+        sorted
+            .entry((roofs, layer, Role::of(entry.point), kernel, format))
+            .or_default()
+            .push(entry);
     }
-    for ((roofs, role, _, format), mut entries) in sorted {
-        entries.sort_by_key(|entry| entry.point.batch);
+    for ((roofs, _, role, _, format), mut entries) in sorted {
+        entries.sort_by_key(|Entry { point, .. }| {
+            (point.attention.map(|step| step.span.context), point.batch)
+        });
         groups[roofs].series.push(Series { role, format, entries });
     }
     for batching in &record.findings.batching {
         groups[batching.roofs].batching.push(batching);
+    }
+    for pair in record.findings.contrasts.iter().filter_map(|it| Pair::of(record, it)) {
+        groups[pair.after.point.roofs].contrasts.push(pair);
     }
     for group in &mut groups {
         if record.command == Command::Roofs || group.series.is_empty() {
@@ -196,8 +235,12 @@ pub fn groups(record: &Record) -> Vec<Group<'_>> {
     groups
 }
 
-/// The weights that were multiplied, such as `4096×4096 weights, cold in DRAM`.
+/// What was run, such as `4096×4096 weights, cold in DRAM`.
 pub fn workload(record: &Record) -> Option<String> {
+    weights(record).or_else(|| attention::workload(record))
+}
+
+fn weights(record: &Record) -> Option<String> {
     let (point, shape) = record.points.iter().find_map(|point| Some((point, point.shape?)))?;
     let place = match point.cache {
         Residence::Cold => "cold in DRAM",

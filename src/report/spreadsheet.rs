@@ -2,13 +2,20 @@
 
 use super::series::{self, Entry};
 use super::words;
-use crate::record::{Record, Roofs};
+use crate::record::{AttentionStep, Record, Roofs};
 
 /// What one row is drawn from.
 struct Row<'a> {
     record: &'a Record,
     roofs: &'a Roofs,
     entry: Entry<'a>,
+}
+
+impl Row<'_> {
+    /// Empty unless the point is one of attention.
+    fn attention<T: ToString>(&self, value: fn(AttentionStep) -> T) -> String {
+        optional(self.entry.point.attention.map(value))
+    }
 }
 
 type Cell = fn(&Row) -> String;
@@ -39,6 +46,19 @@ const COLUMNS: &[(&str, Cell)] = &[
     ("speed_up_source", |row| optional(row.entry.speed_up.map(|speed_up| speed_up.source))),
     ("roof_flops_per_second", |row| row.record.roofline(row.entry.point).peak.0.to_string()),
     ("roof_bytes_per_second", |row| row.record.roofline(row.entry.point).bandwidth.0.to_string()),
+    ("phase", |row| row.attention(|step| step.phase)),
+    ("layout", |row| row.attention(|step| step.layer)),
+    ("heads", |row| row.attention(|step| step.layer.heads)),
+    ("kv_heads", |row| row.attention(|step| step.layer.kv_heads)),
+    ("key_width", |row| row.attention(|step| step.layer.key_width)),
+    ("value_width", |row| row.attention(|step| step.layer.value_width)),
+    ("window", |row| row.attention(|step| optional(step.layer.window))),
+    ("context", |row| row.attention(|step| step.span.context)),
+    ("new_tokens", |row| row.attention(|step| step.span.new_tokens)),
+    ("page_tokens", |row| row.attention(|step| step.page_tokens)),
+    ("kv_cache_bytes", |row| row.attention(|step| step.kv_cache_bytes.0)),
+    ("score_bytes", |row| row.attention(|step| step.score_bytes.0)),
+    ("tokens_per_second", |row| row.attention(|step| step.tokens_per_second)),
 ];
 
 pub fn render(record: &Record) -> String {
@@ -70,7 +90,7 @@ fn text(untrusted: &str) -> String {
 mod tests {
     use std::collections::HashMap;
 
-    use super::super::fixtures::{self, Sweep};
+    use super::super::fixtures::{self, Attention, Sweep};
     use super::*;
 
     fn rows(record: &Record) -> Vec<HashMap<String, String>> {
@@ -95,6 +115,14 @@ mod tests {
         assert_eq!(row["flops_per_second"].parse(), Ok(268_435_456.0 / point.seconds.0));
         assert_eq!(row["speed_up_source"], "measured");
         assert_eq!(rows[find("512")]["speed_up_source"], "extrapolated");
+    }
+
+    #[test]
+    fn only_attention_fills_its_columns() {
+        let row = &rows(&Attention::default().record())[0];
+        let cells = ["phase", "layout", "context", "kv_cache_bytes", "window"].map(|key| &row[key]);
+        assert_eq!(cells, ["decode", "GQA 32:8", "2048", "8388608", ""]);
+        assert_eq!(rows(&Sweep::default().record())[0]["layout"], "");
     }
 
     #[test]

@@ -12,6 +12,8 @@ pub struct Chart {
     pub subtitle: String,
     /// What the chart shows, for those who cannot see it.
     pub description: String,
+    /// What to know about the marks, however they are drawn.
+    pub note: Option<String>,
     /// How to read it.
     pub footnote: String,
     /// What a reader must know before trusting it.
@@ -83,7 +85,7 @@ pub struct Ridge {
     pub labels: Vec<String>,
 }
 
-/// Marks on one path.
+/// Marks of one kind.
 pub struct Series {
     /// What its marker stands for, such as a kernel.
     pub kind: String,
@@ -92,6 +94,8 @@ pub struct Series {
     pub variant: String,
     pub hue: Hue,
     pub marks: Vec<Mark>,
+    /// Whether a line joins the marks in their order.
+    pub is_path: bool,
 }
 
 impl Series {

@@ -24,17 +24,23 @@ pub fn series(group: &Group) -> Vec<chart::Series> {
         let mark = |point: &Point| Mark {
             at: position(point),
             label: is_numbered(series, point, is_inner).then(|| point.batch.to_string()),
-            detail: detail(series, point),
+            detail: detail(&format!("{}, batch {}", series.name(), point.batch), point),
         };
-        chart::Series {
-            kind: series.kernel(),
-            marker: marker(series.role),
-            variant: series.format.to_string(),
-            hue: hue(series.format),
-            marks: series.points().map(mark).collect(),
-        }
+        styled(series, series.points().map(mark).collect())
     });
     described.collect()
+}
+
+/// A path through `marks`, with the marker of the series' kernel and the hue of its format.
+pub fn styled(series: &Series, marks: Vec<Mark>) -> chart::Series {
+    chart::Series {
+        kind: series.kernel(),
+        marker: marker(series.role),
+        variant: series.format.to_string(),
+        hue: hue(series.format),
+        marks,
+        is_path: true,
+    }
 }
 
 fn is_numbered(series: &Series, point: &Point, top_only: bool) -> bool {
@@ -44,11 +50,9 @@ fn is_numbered(series: &Series, point: &Point, top_only: bool) -> bool {
     has_path && (is_top || !top_only && (is_round || series.entries.len() <= FULLY_NUMBERED))
 }
 
-fn detail(series: &Series, point: &Point) -> String {
+pub fn detail(name: &str, point: &Point) -> String {
     format!(
-        "{}, batch {}: {} at {}, {} of its {} roof",
-        series.name(),
-        point.batch,
+        "{name}: {} at {}, {} of its {} roof",
         point.flop_rate(),
         point.cost.intensity(),
         words::percent(point.efficiency),
@@ -58,8 +62,8 @@ fn detail(series: &Series, point: &Point) -> String {
 
 fn marker(role: Role) -> Marker {
     match role {
-        Role::Matmul => Marker::Dot,
-        Role::Control => Marker::Ring,
+        Role::Matmul | Role::Flash => Marker::Dot,
+        Role::Control | Role::Paged => Marker::Ring,
         Role::Library => Marker::Square,
         Role::Naive => Marker::Triangle,
         Role::Other => Marker::Diamond,

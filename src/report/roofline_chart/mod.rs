@@ -1,5 +1,6 @@
 //! Describes a record as a roofline chart, in FLOP/byte and GFLOP/s.
 
+mod attention;
 mod marks;
 mod skyline;
 
@@ -37,20 +38,26 @@ pub fn describe(record: &Record) -> Chart {
     let heights = ends.chain(points()).flat_map(|at| [at.y / FOOTROOM, at.y * HEADROOM]);
     let y = Axis::spanning("throughput (GFLOP/s)", heights);
 
-    let panels =
-        itertools::izip!(&groups, &skylines, limits).map(|(group, skyline, limits)| Panel {
+    let panels = itertools::izip!(&groups, &skylines, limits).map(|(group, skyline, limits)| {
+        let (series, annotations) = match record.command {
+            Command::Attention => (attention::series(group), attention::annotations(group)),
+            Command::Sweep | Command::Roofs => (marks::series(group), marks::annotations(group)),
+        };
+        Panel {
             heading: (groups.len() > 1).then(|| group.threads()),
             regions: skyline.regions(&x, &y),
             limits,
             ridges: skyline.ridges(),
-            series: marks::series(group),
-            annotations: marks::annotations(group),
-        });
+            series,
+            annotations,
+        }
+    });
     let panels = panels.collect_vec();
     Chart {
         title: verdict::headline(record, &groups),
         subtitle: subtitle(record, &groups),
         description: description(record, &panels),
+        note: attention::note(record),
         footnote: footnote(record, &panels),
         caveat: verdict::caveats(record).join(" "),
         x,
@@ -70,6 +77,7 @@ fn subtitle(record: &Record, groups: &[Group]) -> String {
         threads,
         groups.first().map(Group::instructions),
         series::workload(record),
+        super::attention::contexts(record),
     ];
     parts.into_iter().flatten().join(" · ")
 }

@@ -195,12 +195,14 @@ impl Writer<'_> {
         let wordings =
             ridge.labels.iter().map(|text| vec![(text.clone(), Font { colour: INK, ..ASIDE })]);
         let (corner, foot) = (self.scene.plot.pixel(ridge.at), self.scene.plot.foot(ridge.at));
-        let is_lone = self.scene.panel.ridges.len() == 1;
+        // Scattered marks need the room above the roof for their own names.
+        let has_room_above = self.scene.panel.ridges.len() == 1
+            && self.scene.panel.series.iter().all(|series| series.is_path);
         let gaps = [30.0, 42.0].map(|length| length * self.scene.scale);
         self.insist(&wordings.collect_vec(), |size| {
             let above = callouts(corner, 4.0, &[-90.0, -115.0, -140.0], &gaps, size);
             let along = alongside([foot, corner], false, &[4.0, -4.0], size);
-            if is_lone { [above, along] } else { [along, above] }.concat()
+            if has_room_above { [above, along] } else { [along, above] }.concat()
         });
     }
 

@@ -14,7 +14,7 @@ const SAMPLE_GAP: f64 = 7.0;
 const KEY_GAP: f64 = 22.0;
 
 enum Sample {
-    Marks(Stamp),
+    Marks { stamp: Stamp, on_line: bool },
     Colour(&'static str),
 }
 
@@ -32,8 +32,8 @@ impl Key {
         let line = [at, at.shifted(SAMPLE_WIDTH, 0.0)];
         html! {
             @match self.sample {
-                Sample::Marks(stamp) => {
-                    @if stamp.marker != Marker::Ring { (stamp.pen().draw(&line)) }
+                Sample::Marks { stamp, on_line } => {
+                    @if on_line { (stamp.pen().draw(&line)) }
                     (stamp.scaled(0.85).draw(at.shifted(SAMPLE_WIDTH / 2.0, 0.0)))
                 }
                 Sample::Colour(colour) => (Pen { colour, width: 10.0, dash: None }.draw(&line)),
@@ -45,7 +45,10 @@ impl Key {
 
 /// A key for each series if they fit in `room`, or else one for each hue and each marker.
 fn keys(series: &[&Series], room: f64) -> Vec<Key> {
-    let marks = |series: &Series, colour| Sample::Marks(Stamp::new(series.marker, colour));
+    let marks = |series: &Series, colour| Sample::Marks {
+        stamp: Stamp::new(series.marker, colour),
+        on_line: series.is_path && series.marker != Marker::Ring,
+    };
     let each = series.iter().unique_by(|series| series.name());
     let each = each.map(|one| Key { name: one.name(), sample: marks(one, pen::colour(one.hue)) });
     let each = each.collect_vec();

@@ -14,6 +14,7 @@ mod text;
 
 use std::f64::consts::FRAC_PI_2;
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use self::geometry::{Frame, Pixel, Plot, Size};
@@ -102,9 +103,10 @@ fn footer(chart: &Chart, panels_shown: usize) -> Markup {
     let start = Pixel { x: MARGIN, y: PAGE.height - 20.0 };
     let room = PAGE.width - 2.0 * MARGIN;
     let taken = if caveat.is_empty() { 0.0 } else { (CAVEAT.width(&caveat) + 6.0).min(0.6 * room) };
+    let footnote = chart.note.iter().chain([&chart.footnote]).join(" ");
     html! {
         @if !caveat.is_empty() { (CAVEAT.write_within(&caveat, start, taken)) }
-        (FOOTNOTE.write_within(&chart.footnote, start.shifted(taken, 0.0), room - taken))
+        (FOOTNOTE.write_within(&footnote, start.shifted(taken, 0.0), room - taken))
     }
 }
 

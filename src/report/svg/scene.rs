@@ -33,6 +33,9 @@ impl<'a> Scene<'a> {
             // Series of one kind often coincide. Each is smaller than the last, so that all show.
             let shrink = match series.marker {
                 Marker::Ring => 1.0,
+                // With no line to lead the eye to them, small marks would be lost.
+                Marker::Triangle if !series.is_path => 1.5,
+                _ if !series.is_path => [1.0, 0.85, 0.7][layer.min(2)],
                 _ => [1.0, 0.68, 0.5][if layer < 3 { layer } else { 1 }],
             };
             let stamp = Stamp::new(series.marker, pen::colour(series.hue)).scaled(scale * shrink);
@@ -58,8 +61,8 @@ impl<'a> Scene<'a> {
             let line = Block::stroke(self.plot.pixel(ridge.at), self.plot.foot(ridge.at), 1.0);
             placer.cover(line, Ink::Faint);
         }
-        for Trail { stamp, path, .. } in &self.trails {
-            for (&from, &to) in path.iter().tuple_windows() {
+        for Trail { series, stamp, path } in &self.trails {
+            for (&from, &to) in path.iter().tuple_windows().filter(|_| series.is_path) {
                 placer.cover(Block::stroke(from, to, 1.0), Ink::Faint);
             }
             let side = 1.8 * stamp.radius;
@@ -87,7 +90,9 @@ impl<'a> Scene<'a> {
                 @if let Some(band) = limit.band { (self.draw_band(limit, band)) }
                 (if limit.is_roof { pen::ROOF } else { pen::CEILING }.draw(&self.ends(limit)))
             }
-            @for trail in &self.trails { (trail.stamp.pen().draw(&trail.path)) }
+            @for trail in self.trails.iter().filter(|trail| trail.series.is_path) {
+                (trail.stamp.pen().draw(&trail.path))
+            }
             @for trail in &self.trails {
                 @for (mark, &at) in trail.series.marks.iter().zip(&trail.path) {
                     g { title { (mark.detail) } (trail.stamp.draw(at)) }

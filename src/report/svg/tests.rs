@@ -2,7 +2,7 @@ use itertools::Itertools;
 
 use super::*;
 use crate::record::Record;
-use crate::report::fixtures::{self, Sweep};
+use crate::report::fixtures::{self, Attention, Sweep};
 use crate::report::{roofline_chart, svg};
 
 fn texts(record: &Record) -> Vec<String> {
@@ -48,6 +48,13 @@ fn the_default_chart_names_everything_once() {
         "matrixmultiply f32",
     ];
     assert_shows(&Sweep::default().record(), &expected);
+}
+
+#[test]
+fn the_tour_of_attention_names_every_spot_once() {
+    let decode = ["MHA", "GQA 32:8", "GQA 32:8, q8_0", "MQA", "MLA", "16 KiB a token"];
+    let rest = ["prefill, flash", "prefill, naive", "GQA 32:8, 1.07 GiB (logical)", "paged f16"];
+    assert_shows(&Attention::tour(), &[&decode[..], &rest].concat());
 }
 
 #[test]

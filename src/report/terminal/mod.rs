@@ -1,5 +1,6 @@
 //! The report as text for a terminal.
 
+mod attention;
 mod canvas;
 mod grid;
 mod machine;

@@ -61,6 +61,7 @@ pub fn draw(page: &mut Page, chart: &Chart) {
             page.paragraph(DIM, &format!("Marks on one spot hide each other.{numbers}"));
         }
     }
+    chart.note.iter().for_each(|note| page.paragraph(DIM, note));
 }
 
 struct Plot<'a> {

@@ -2,20 +2,29 @@
 
 use itertools::Itertools;
 
+use super::attention;
 use super::grid::{self, Column, Need};
 use super::page::{BOLD, DIM, PLAIN, Page};
-use crate::record::{Batching, Record, Source};
+use crate::record::{Batching, Command, Point, Record, Source};
 use crate::report::series::{self, Entry, Group, Role, Series};
 use crate::report::words;
 use crate::units::three_digits;
 
-fn column<Row>(header: &'static str, need: Need, cell: fn(&Row) -> Option<String>) -> Column<Row> {
+pub fn column<Row>(
+    header: &'static str,
+    need: Need,
+    cell: fn(&Row) -> Option<String>,
+) -> Column<Row> {
     Column { header, need, cell }
 }
 
 /// Marks a figure that was not timed as it stands.
 fn marked(source: Source, figure: String) -> String {
     if source == Source::Extrapolated { format!("~{figure}") } else { figure }
+}
+
+pub fn spread(point: &Point) -> String {
+    format!("±{:.0}%", point.spread * 100.0)
 }
 
 fn point_columns<'a>() -> Vec<Column<Entry<'a>>> {
@@ -38,7 +47,7 @@ fn point_columns<'a>() -> Vec<Column<Entry<'a>>> {
             row.speed_up.map(|gain| marked(gain.source, words::times(gain.over_matvec)))
         }),
         column("bound", Useful, |row| Some(row.point.bound.to_string())),
-        column("spread", Useful, |row| Some(format!("±{:.0}%", row.point.spread * 100.0))),
+        column("spread", Useful, |row| Some(spread(row.point))),
     ]
 }
 
@@ -47,7 +56,10 @@ pub fn points(page: &mut Page, record: &Record, group: &Group) {
         return;
     }
     let workload = series::workload(record).unwrap_or("Landmark".into());
-    page.heading(&format!("{workload}, on {}", group.threads()));
+    page.heading(&format!("{}, on {}", words::capitalised(&workload), group.threads()));
+    if record.command == Command::Attention {
+        return attention::table(page, group);
+    }
     let rows = group.series.iter().flat_map(|series| series.entries.iter().copied()).collect_vec();
     let (header, body) = grid::lay_out(&point_columns(), &rows, page.room());
     let mut body = body.iter();
@@ -69,7 +81,16 @@ pub fn footnotes(page: &mut Page, record: &Record, groups: &[Group]) {
     let speed_ups = || record.findings.speed_ups.iter();
     let notes = [
         (
-            series::workload(record).is_some(),
+            record.points.iter().any(|point| point.attention.is_some()),
+            "Seqs is the batch: each sequence has a KV cache of its own, cold in DRAM. Bytes are that \
+             cache, the queries and the outputs. Only unmasked work is counted.",
+        ),
+        (
+            groups.iter().flat_map(Group::cases).any(|case| case.has_logical_bytes()),
+            "Logical bytes add the scores, written and read twice. They may stay in cache.",
+        ),
+        (
+            record.points.iter().any(|point| point.shape.is_some()),
             "A batch is rows of X: one token each of B sequences (decode), or B tokens of one prompt \
              (prefill). Every sequence waits for the whole step.",
         ),
@@ -138,7 +159,8 @@ pub fn formats(page: &mut Page, record: &Record, group: &Group) {
         error: errors.iter().find(|it| it.format == series.format).map(|it| it.relative_error),
     });
     let rows = rows.collect_vec();
-    if rows.len() < 2 && rows.iter().all(|row| row.error.is_none()) {
+    let is_trivial = rows.len() < 2 && rows.iter().all(|row| row.error.is_none());
+    if is_trivial || record.command == Command::Attention {
         return;
     }
     let kernels = words::list(rows.iter().map(|row| row.series.kernel()).unique());

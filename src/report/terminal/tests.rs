@@ -2,7 +2,7 @@ use itertools::{Itertools, iproduct};
 use unicode_width::UnicodeWidthStr;
 
 use super::*;
-use crate::report::fixtures::{self, Sweep};
+use crate::report::fixtures::{self, Attention, Sweep};
 
 fn plain(record: &Record, columns: usize) -> String {
     anstream::adapter::strip_str(&render(record, columns)).to_string()
@@ -72,4 +72,16 @@ fn names_cannot_steer_the_terminal() {
         assert!(rest.starts_with('m'), "{sequence:?}");
     }
     assert!(!text.contains(['\x07', '\r', '\u{9b}', '\u{202e}']));
+}
+
+#[test]
+fn eighty_columns_hold_every_figure_of_attention() {
+    let text = plain(&Attention::tour(), 80);
+    assert!(
+        has_row(&text, "context seqs cache /byte step GFLOP/s GB/s roof bound spread"),
+        "{text}"
+    );
+    assert!(has_row(&text, "2048 16 512 MiB 0.999 13.9 ms 38.6 38.7 97% memory ±2%"), "{text}");
+    assert!(has_row(&text, "Prefill: GQA 32:8, f16, naive (logical bytes)"), "{text}");
+    assert!(!text.contains("By format") && !text.contains("rows of X"), "{text}");
 }

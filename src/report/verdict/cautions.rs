@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::record::{Disturbance, Point, Record};
+use crate::record::{Command, Disturbance, Point, Record};
+use crate::report::attention::Case;
 use crate::report::{series, words};
 
 /// Whether it puts the verdict in doubt. The others are understood, or were left out.
@@ -28,23 +29,30 @@ pub fn caveats(record: &Record) -> Vec<&'static str> {
     caveats.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
 }
 
+/// What a step reads from DRAM.
+fn stored(record: &Record) -> &'static str {
+    if record.command == Command::Attention { "keys and values" } else { "weights" }
+}
+
 pub fn warnings(record: &Record) -> Vec<String> {
     let above = above_roof(record, false).map(|points| {
         format!(
-            "{points}. The roof was probed too low, or the weights stayed in cache. Close other \
-             programs and run again."
+            "{points}. The roof was probed too low, or the {} stayed in cache. Close other \
+             programs and run again.",
+            stored(record)
         )
     });
     sentences(record, true).chain(above).collect()
 }
 
 pub fn notes(record: &Record) -> Vec<String> {
-    let above = above_roof(record, true).map(|points| {
-        format!(
-            "{points}. X and Y count as traffic, but may stay in cache. A larger --shape makes them \
-             matter less."
-        )
-    });
+    let cause = if record.command == Command::Attention {
+        "Queries, outputs and naive's scores count as traffic, but may stay in cache. Only the KV \
+         cache must come from DRAM."
+    } else {
+        "X and Y count as traffic, but may stay in cache. A larger --shape makes them matter less."
+    };
+    let above = above_roof(record, true).map(|points| format!("{points}. {cause}"));
     let quick = "This was a quick run, so its figures are rough. Drop --quick before quoting them.";
     sentences(record, false).chain(above).chain(record.quick.then(|| quick.into())).collect()
 }
@@ -70,8 +78,9 @@ fn sentences(record: &Record, serious: bool) -> impl Iterator<Item = String> {
             on_threads(roofs),
         )),
         Disturbance::SmallPool { times_cache } => Some(format!(
-            "Memory was short: the copies of the weights came to only {} the caches, so some may have \
+            "Memory was short: the copies of the {} came to only {} the caches, so some may have \
              stayed there and look too fast. Free some memory and run again.",
+            stored(record),
             words::times(times_cache),
         )),
         // There may be hundreds, so `above_roof` gives them one sentence.
@@ -90,12 +99,13 @@ fn above_roof(record: &Record, explained: bool) -> Option<String> {
         _ => None,
     });
     let points = points.collect_vec();
-    let Point { kernel, format, batch, efficiency, .. } =
-        points.iter().max_by(|a, b| a.efficiency.total_cmp(&b.efficiency))?;
+    let highest @ Point { kernel, format, batch, efficiency, .. } =
+        *points.iter().max_by(|a, b| a.efficiency.total_cmp(&b.efficiency))?;
     let subject = match points.len() {
         1 => "One point is above its roof:".into(),
         many => format!("{many} points are above their roof, the highest being"),
     };
-    let (kernel, share) = (words::name(kernel), words::percent(*efficiency));
-    Some(format!("{subject} {kernel} {format} at batch {batch}, with {share}"))
+    let product = || format!("{} {format} at batch {batch}", words::name(kernel));
+    let name = Case::of(highest).map_or_else(product, Case::full_name);
+    Some(format!("{subject} {name}, with {}", words::percent(*efficiency)))
 }

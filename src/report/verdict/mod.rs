@@ -1,5 +1,6 @@
 //! What a record means, in sentences that can be read aloud.
 
+mod attention;
 mod cautions;
 mod claim;
 mod roofs;
@@ -27,7 +28,8 @@ pub enum Passage {
 pub fn headline(record: &Record, groups: &[Group]) -> String {
     let finding = match record.command {
         Command::Sweep => claim::headline(record, groups),
-        Command::Roofs | Command::Attention => roofs::headline(groups),
+        Command::Roofs => roofs::headline(groups),
+        Command::Attention => attention::headline(record, groups),
     };
     if is_doubtful(record) {
         format!("In a disturbed run, {finding}")
@@ -46,16 +48,20 @@ pub fn passages(record: &Record, groups: &[Group]) -> Vec<Passage> {
         passages.extend(several.then(|| Passage::Heading(format!("On {}", group.threads()))));
         let (answer, details) = match record.command {
             Command::Sweep => (claim::answer(group, doubtful), sweep::details(group)),
-            Command::Roofs | Command::Attention => {
-                (roofs::answer(group, doubtful), roofs::details(group))
-            }
+            Command::Roofs => (roofs::answer(group, doubtful), roofs::details(group)),
+            Command::Attention => attention::passages(group, doubtful),
         };
         passages.push(Passage::Answer(answer));
         passages.extend(details.into_iter().map(Passage::Detail));
     }
     passages.extend(several.then(|| Passage::Heading("On any number of threads".into())));
-    let remedies = (record.command == Command::Sweep).then(|| sweep::REMEDIES.to_owned());
-    let closing = remedies.into_iter().chain(roofs::beside_a_gpu(groups));
+    let (remark, particular) = match record.command {
+        Command::Sweep => (Some(sweep::REMEDIES), "knee"),
+        Command::Roofs => (None, "knee"),
+        Command::Attention => (Some(attention::ONE_LAYER), "bounds"),
+    };
+    let closing =
+        remark.map(String::from).into_iter().chain(roofs::beside_a_gpu(groups, particular));
     passages.extend(closing.chain(cautions::notes(record)).map(Passage::Detail));
     passages
 }

@@ -117,11 +117,12 @@ fn landmark(group: &Group) -> Option<String> {
     ))
 }
 
-pub fn beside_a_gpu(groups: &[Group]) -> Option<String> {
+/// Warns that what is `particular` to this CPU does not hold on a GPU.
+pub fn beside_a_gpu(groups: &[Group], particular: &str) -> Option<String> {
     let (roofline, which) = main_ridge(groups)?;
     Some(format!(
-        "Do not carry this CPU's knee over to a GPU: the DRAM ridge here is {} {which}, and an H100's \
-         is about {} ({} dense f16 TFLOP/s over {} TB/s).",
+        "Do not carry this CPU's {particular} over to a GPU: the DRAM ridge here is {} {which}, and \
+         an H100's is about {} ({} dense f16 TFLOP/s over {} TB/s).",
         roofline.ridge(),
         three_digits(H100.ridge().0),
         three_digits(H100.peak.0 / 1e12),

@@ -62,13 +62,18 @@ fn end(group: &Group, series: &Series, point: &Point) -> String {
     } else {
         format!("Batch {} ({what})", point.batch)
     };
+    format!("{subject} {}.", standing(group, point))
+}
+
+/// What limits a point, and how near it comes: the rest of a sentence that starts with its name.
+pub fn standing(group: &Group, point: &Point) -> String {
     let roof = match point.bound {
         Bound::Memory => format!("{} bandwidth", group.memory_name(point.ceiling)),
         Bound::Compute => format!("the {} peak", point.arithmetic),
     };
     let doubt = if point.efficiency < FAR_BELOW { ", so something else holds it back" } else { "" };
     let (rate, share) = (point.flop_rate(), words::percent(point.efficiency));
-    format!("{subject} is {}-bound: {rate}, at {share} of {roof}{doubt}.", point.bound)
+    format!("is {}-bound: {rate}, at {share} of {roof}{doubt}", point.bound)
 }
 
 fn knees(group: &Group) -> Option<String> {

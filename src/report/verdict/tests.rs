@@ -2,8 +2,8 @@ use itertools::Itertools;
 
 use super::*;
 use crate::format::Format;
-use crate::record::{Claim, Disturbance, Residence};
-use crate::report::fixtures::{self, Sweep};
+use crate::record::{Change, Claim, Disturbance, Residence};
+use crate::report::fixtures::{self, Attention, Sweep};
 use crate::report::series;
 use crate::units::Seconds;
 
@@ -144,4 +144,50 @@ fn the_roofs_are_explained() {
         "H100",
     ];
     check(&fixtures::roofs_run(), &said, &["batching claim"]);
+}
+
+#[test]
+fn the_tour_says_what_moves_attention() {
+    let said = [
+        "Batching does not raise attention's intensity; a smaller KV cache does\n",
+        "MHA decode does 0.999 FLOP/byte at batch 1 and at batch 16",
+        "the batching claim fails: total tokens/s stay flat.",
+        "GQA 32:8 has 4.0× the intensity and runs at 3.8× the speed",
+        "MLA pays for its small cache with 4.2× the arithmetic.",
+        "q8_0 has 1.9× the intensity",
+        "flash moves 72 MiB where naive moves 1.07 GiB",
+        "costs nothing measurable in decode or prefill.",
+        "one layer",
+        "H100",
+    ];
+    check(&Attention::tour(), &said, &["seem", "knee", "matvec"]);
+}
+
+#[test]
+fn attention_is_reported_as_measured_even_against_expectation() {
+    let mut record = Attention::tour();
+    for contrast in &mut record.findings.contrasts {
+        contrast.speed_up = match contrast.change {
+            Change::Batch => 1.5,
+            Change::Layout | Change::KvFormat => 1.01,
+            Change::Fusion | Change::Paging => 0.8,
+        };
+    }
+    let said = [
+        "at best gave 1.5×",
+        "the intensity and is not measurably faster",
+        "and takes 25% more time",
+        "costs 25% more time in decode",
+    ];
+    check(&record, &said, &["stay flat"]);
+}
+
+#[test]
+fn one_point_of_attention_claims_only_where_it_stands() {
+    let mut record = Attention::default().record();
+    let said = ["GQA 32:8 decode reaches 93% of its memory roof", "of DRAM bandwidth."];
+    check(&record, &said, &["atching", "Fusion", "Paging", "Against"]);
+    record.findings.disturbances =
+        vec![Disturbance::AboveRoof { point: 0, activations_explain: true }];
+    check(&record, &["its roof: decode (GQA 32:8, f16", "Queries, outputs"], &["X and Y"]);
 }

@@ -97,20 +97,19 @@ fn batch(group: &Group, doubtful: bool) -> Option<String> {
     let Pair { contrast, before, after } = *quoted(group, Change::Batch, Phase::Decode).first()?;
     let speed_up = |pair: &Pair| pair.contrast.speed_up;
     let best = pairs(group, Change::Batch).max_by(|a, b| speed_up(a).total_cmp(&speed_up(b)))?;
-    let outlook = if speed_up(&best) <= Batching::FREE {
-        let falls = contrast.speed_up < Batching::FREE.recip();
-        format!("total tokens/s {}.", if falls { "can even fall" } else { "stay flat" })
-    } else {
-        format!(
-            "a batch can only bring a step closer to the same roof, which at best gave {} ({}).",
-            words::times(speed_up(&best)),
-            best.after.configuration(),
-        )
+    let outlook = match contrast.speed_up {
+        gain if gain > Batching::FREE => "rise only until the step meets the same roof",
+        gain if gain < Batching::FREE.recip() => "can even fall",
+        _ => "stay flat",
     };
+    let exception = (speed_up(&best) > contrast.speed_up.max(Batching::FREE)).then(|| {
+        let (gain, which) = (words::times(speed_up(&best)), best.after.configuration());
+        format!(" The largest gain, {gain} ({which}), only brings a step nearer to its roof.")
+    });
     Some(format!(
         "Batching does not move attention's intensity: {} {} does {} at batch {} and at batch {}, \
          where total tokens/s {} {} as high. Sequences share the weights but not the KV cache, so \
-         at long context the batching claim fails: {outlook}",
+         at long context the batching claim fails: total tokens/s {outlook}.{}",
         before.step.layer,
         before.phase(),
         before.point.cost.intensity(),
@@ -118,6 +117,7 @@ fn batch(group: &Group, doubtful: bool) -> Option<String> {
         after.point.batch,
         if doubtful { "seem to be" } else { "are" },
         words::times(contrast.speed_up),
+        exception.unwrap_or_default(),
     ))
 }
 

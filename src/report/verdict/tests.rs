@@ -173,8 +173,9 @@ fn attention_is_reported_as_measured_even_against_expectation() {
             Change::Fusion | Change::Paging => 0.8,
         };
     }
+    record.findings.contrasts[0].speed_up = 2.0;
     let said = [
-        "at best gave 1.5×",
+        "rise only until the step meets the same roof. The largest gain, 2.0× (MQA, f16, flash)",
         "the intensity and is not measurably faster",
         "and takes 25% more time",
         "costs 25% more time in decode",

@@ -165,8 +165,8 @@ impl Product<'_> {
         let slot = (most_rows * plan.row_len()).next_multiple_of(PAGE);
         team.with_scratch(slot * team.size(), |scratch| {
             let scratch = SharedPointer(scratch.as_mut_ptr());
-            // SAFETY: each worker has its own slot of the scratch.
             let own_slot = move |worker| {
+                // SAFETY: each worker has its own slot of the scratch.
                 (unsafe { slice::from_raw_parts_mut(scratch.get().add(worker * slot), slot) }, None)
             };
             team.share_with(plan.units(), own_slot, move |(inputs, packed_band), units| {

@@ -105,10 +105,10 @@ pub enum Disturbance {
     AboveRoof {
         /// Its entry in the record's `points`.
         point: usize,
-        /// Whether X and Y explain it: they count as traffic, but may stay in cache.
+        /// Whether activations and scores explain it: they count as traffic, but may stay in cache.
         activations_explain: bool,
     },
-    /// Memory was too short for enough copies of the weights, so some may have stayed in cache.
+    /// Memory was too short for enough copies of the data, so some may have stayed in cache.
     SmallPool {
         /// The size of a rotation, over that of all caches.
         times_cache: f64,

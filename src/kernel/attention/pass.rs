@@ -6,6 +6,7 @@ use super::cache::{KvCache, PageLayout};
 use super::plan::Unit;
 use super::softmax::{Running, Scores};
 use crate::kernel::matmul::STREAM_LOOKAHEAD;
+use crate::kernel::simd;
 use crate::kernel::tile::{CACHE_LINE, Job, Lookahead, MAX_PANEL, MAX_ROWS};
 use crate::machine::even_part;
 
@@ -103,6 +104,8 @@ impl Turn<'_> {
 pub(super) struct Pass<'a, 'b> {
     pub cache: &'a KvCache,
     pub unit: &'a Unit<'a>,
+    /// The unit that this worker will most likely take next.
+    pub next: &'a Unit<'a>,
     pub bench: &'a mut Bench<'b>,
 }
 
@@ -146,10 +149,15 @@ impl<'a> Pass<'a, '_> {
             Reading::Values if !layout.layer.latent => layout.keys_len..layout.len,
             _ => 0..layout.len,
         };
-        let page_at = |entry: usize| cache.page(unit.kv_head, unit.table[entry]);
-        for entry in unit.pages.clone() {
-            let (page, page_start) = (page_at(entry), entry * layout.tokens);
-            let next_page = page_at((entry + 1).min(unit.pages.end - 1)).as_ptr();
+        let pages_of = |unit: &'a Unit| {
+            unit.table[unit.pages.clone()].iter().map(|&page| cache.page(unit.kv_head, page))
+        };
+        let mut upcoming = pages_of(unit).chain(pages_of(self.next)).skip(1).peekable();
+        for (entry, page) in unit.pages.clone().zip(pages_of(unit)) {
+            let page_start = entry * layout.tokens;
+            let next_page = upcoming.next().unwrap_or(page).as_ptr();
+            // A scattered page misses the TLB, and this gets that walk done in good time.
+            simd::prefetch(upcoming.peek().map_or(next_page, |page| page.as_ptr()));
             if let Some(transpose) =
                 layout.route.transpose.as_ref().filter(|_| reading != Reading::Keys)
             {

@@ -10,7 +10,7 @@ const UNIT_ROWS: usize = 192;
 /// Long sequences are split until each thread has about this many units.
 const UNITS_PER_THREAD: usize = 4;
 /// A part of a split has at least so many tokens, to be worth its merging.
-const SHORTEST_PART: usize = 256;
+const SHORTEST_PART: usize = 512;
 
 /// One sequence of a step.
 #[derive(Clone, Copy, Debug)]

@@ -10,7 +10,8 @@ use super::pass::{Bench, Pass, Reading, Turn};
 use super::plan::{Plan, Sequence, Unit};
 use super::softmax::{Running, Scores};
 use crate::error::Result;
-use crate::kernel::tile::MAX_ROWS;
+use crate::kernel::simd;
+use crate::kernel::tile::{CACHE_LINE, MAX_ROWS};
 use crate::machine::{SharedPointer, Team};
 
 /// Floats after each row of partial results or of the score matrix. They hold the row's [`Running`],
@@ -109,6 +110,7 @@ impl Step<'_> {
             self.pack_queries(pass);
             pass.clear_results();
             pass.walk(Reading::Both, |pass, turn| {
+                self.fetch_activations(pass, turn);
                 let (stride, width) = (turn.columns.len(), turn.columns.len());
                 pass.score(turn, Scores { values: tile, stride, width });
                 pass.weigh(
@@ -176,13 +178,11 @@ impl Step<'_> {
             (tile, Bench::new(layout, self.most_rows, bench))
         };
         team.share_with(self.plan.units.len(), own_slot, |(tile, bench), claim| {
-            claim.for_each(|index| {
-                work(
-                    index,
-                    &mut Pass { cache: self.cache, unit: &self.plan.units[index], bench },
-                    tile,
-                )
-            });
+            for index in claim {
+                let unit = &self.plan.units[index];
+                let next = self.plan.units.get(index + 1).unwrap_or(unit);
+                work(index, &mut Pass { cache: self.cache, unit, next, bench }, tile);
+            }
         });
     }
 
@@ -198,6 +198,24 @@ impl Step<'_> {
             let (token, head) = self.place(unit, row);
             row_of(self.queries, token, head)
         });
+    }
+
+    /// In prefill, queries and outputs outweigh the cache. While a tile works on its first page it
+    /// fetches its rows' outputs, and on its second the same rows' queries in the next unit.
+    fn fetch_activations(&self, pass: &Pass, turn: &Turn) {
+        let layout = &self.cache.layout;
+        let (unit, start, width) = match turn.page_start / layout.tokens - pass.unit.pages.start {
+            _ if pass.unit.positions.len() == 1 => return,
+            0 => (pass.unit, self.outputs.get().cast_const(), layout.layer.value_width),
+            1 => (pass.next, self.queries.as_ptr(), layout.layer.key_width),
+            _ => return,
+        };
+        for (token, head) in turn.rows.clone().map(|row| self.place(unit, row)) {
+            let row = start.wrapping_add((token * layout.layer.heads + head) * width);
+            (0..4 * width)
+                .step_by(CACHE_LINE)
+                .for_each(|at| simd::prefetch(row.cast::<u8>().wrapping_add(at)));
+        }
     }
 
     fn finish(&self, pass: &Pass) {

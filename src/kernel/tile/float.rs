@@ -83,15 +83,16 @@ impl<T: Token, E: Element<T>> Recipe for FloatTile<T, E> {
             inputs = inputs.wrapping_add(R * Self::GEOMETRY.input_block);
         }
 
-        let mut total = sets[0];
-        unrolled!(way in MOST_WAYS => {
-            for row in 0..R {
+        let mut total = [[zero; MAX_VECTORS]; R];
+        unrolled!(row in R => {
+            total[row] = sets[0][row];
+            unrolled!(way in MOST_WAYS => {
                 if 0 < way && way < ways(row) {
                     for vector in 0..vectors {
                         total[row][vector] = simd.add(total[row][vector], sets[way][row][vector]);
                     }
                 }
-            }
+            });
         });
         total
     }

@@ -248,11 +248,12 @@ fn for_each_block(values: &[f32], depth: usize, mut visit: impl FnMut(usize, &[f
 /// As for [`Tile::multiply`], with `R` equal to the job's rows.
 unsafe fn run<T: Recipe, const R: usize>(recipe: T, job: &Job) {
     let simd = recipe.token().simd();
-    let (lanes, vectors) = lanes_and_vectors(simd);
     recipe.token().enter(
         #[inline(always)]
         // SAFETY: the caller vouches for the job.
         move || unsafe {
+            let (lanes, vectors) =
+                (<T::Token as Token>::Simd::LANES, <T::Token as Token>::Simd::VECTORS);
             let Job { outputs, stride, accumulate, .. } = *job;
             let place = |row: usize, vector: usize| {
                 outputs.offset(row as isize * stride).add(vector * lanes)
@@ -262,21 +263,20 @@ unsafe fn run<T: Recipe, const R: usize>(recipe: T, job: &Job) {
                 simd::prefetch(place(row, vectors).sub(1).cast());
             }
             let mut sums = recipe.sums::<R>(job);
-            for (row, sums) in sums.iter_mut().enumerate() {
-                for (vector, sum) in sums[..vectors].iter_mut().enumerate() {
-                    if accumulate {
+            if accumulate {
+                unrolled!(row in R => {
+                    for (vector, sum) in sums[row][..vectors].iter_mut().enumerate() {
                         *sum = simd.add(*sum, simd.load(place(row, vector).cast()));
                     }
-                    simd.store(place(row, vector), *sum);
-                }
+                });
             }
+            unrolled!(row in R => {
+                for (vector, &sum) in sums[row][..vectors].iter().enumerate() {
+                    simd.store(place(row, vector), sum);
+                }
+            });
         },
     );
-}
-
-#[inline(always)]
-fn lanes_and_vectors<S: Simd>(_: S) -> (usize, usize) {
-    (S::LANES, S::VECTORS)
 }
 
 /// Runs `multiply_add` on enough independent sums to hide its latency, and returns how often.

@@ -51,7 +51,7 @@ pub struct Attention {
     pub phases: Option<Vec<Phase>>,
     /// Queries for each sequence in a decode step: 1, or a few as in speculation.
     pub new_tokens: usize,
-    /// Tokens in a page of the cache.
+    /// Tokens in a page of the cache. Smaller pages cost more: the CPU's prefetcher overruns each.
     pub page_tokens: usize,
 }
 
@@ -68,7 +68,7 @@ impl Default for Attention {
             kernels: None,
             phases: None,
             new_tokens: 1,
-            page_tokens: 128,
+            page_tokens: 256,
         }
     }
 }

@@ -6,7 +6,6 @@ use super::cache::{KvCache, PageLayout};
 use super::plan::Unit;
 use super::softmax::{Running, Scores};
 use crate::kernel::matmul::STREAM_LOOKAHEAD;
-use crate::kernel::simd;
 use crate::kernel::tile::{CACHE_LINE, Job, Lookahead, MAX_PANEL, MAX_ROWS};
 use crate::machine::even_part;
 
@@ -80,16 +79,17 @@ pub(super) struct Turn<'a> {
     /// The bytes of each page that this walk reads.
     part: Range<usize>,
     next_page: *const u8,
+    /// How far ahead a lone tile fetches.
+    distance: usize,
     tile: usize,
     tiles: usize,
 }
 
 impl Turn<'_> {
-    /// What to fetch while reading `len` bytes of the page from `offset`.
-    fn lookahead(&self, offset: usize, len: usize) -> Lookahead {
+    /// What to fetch while reading the page from `offset`.
+    fn lookahead(&self, offset: usize) -> Lookahead {
         let in_next_page = |offset| self.next_page.wrapping_add(self.part.start + offset);
-        // Whole calls ahead, so that no call's fetches run over the end of a page.
-        let ahead = offset + (STREAM_LOOKAHEAD * 3 / 4).next_multiple_of(len).min(self.part.len());
+        let ahead = offset + self.distance;
         let address = match ahead.checked_sub(self.part.end) {
             _ if self.tiles > 1 => {
                 in_next_page((self.tile * self.part.len() + offset - self.part.start) / self.tiles)
@@ -149,15 +149,17 @@ impl<'a> Pass<'a, '_> {
             Reading::Values if !layout.layer.latent => layout.keys_len..layout.len,
             _ => 0..layout.len,
         };
+        // Whole panels ahead, so that no call's fetches run over the end of a page.
+        let last_panel =
+            if part.end == layout.keys_len { layout.key_panel } else { layout.value_panel };
+        let distance = STREAM_LOOKAHEAD.next_multiple_of(last_panel).min(part.len());
         let pages_of = |unit: &'a Unit| {
             unit.table[unit.pages.clone()].iter().map(|&page| cache.page(unit.kv_head, page))
         };
-        let mut upcoming = pages_of(unit).chain(pages_of(self.next)).skip(1).peekable();
+        let mut upcoming = pages_of(unit).chain(pages_of(self.next)).skip(1);
         for (entry, page) in unit.pages.clone().zip(pages_of(unit)) {
             let page_start = entry * layout.tokens;
             let next_page = upcoming.next().unwrap_or(page).as_ptr();
-            // A scattered page misses the TLB, and this gets that walk done in good time.
-            simd::prefetch(upcoming.peek().map_or(next_page, |page| page.as_ptr()));
             if let Some(transpose) =
                 layout.route.transpose.as_ref().filter(|_| reading != Reading::Keys)
             {
@@ -182,6 +184,7 @@ impl<'a> Pass<'a, '_> {
                             page,
                             part: part.clone(),
                             next_page,
+                            distance,
                             tile,
                             tiles,
                         },
@@ -236,7 +239,7 @@ impl<'a> Pass<'a, '_> {
                 outputs: scores.values[column..].as_mut_ptr(),
                 stride: scores.stride as isize,
                 accumulate: false,
-                lookahead: turn.lookahead(offset, *key_panel),
+                lookahead: turn.lookahead(offset),
             };
             // SAFETY: the slices above hold these blocks, and the assertion covers these outputs.
             unsafe { route.keys.multiply(&job) };
@@ -304,7 +307,7 @@ impl<'a> Pass<'a, '_> {
                 lookahead: if layout.layer.latent {
                     Lookahead { address: panel, step: 0 }
                 } else {
-                    turn.lookahead(offset, *value_panel)
+                    turn.lookahead(offset)
                 },
             };
             // SAFETY: the slices above hold these blocks and outputs.

@@ -212,7 +212,7 @@ impl<T: Token> Element<T> for Q8Values {
         // SAFETY: the vector lies in the block, and `scales` begins with one f32 for each word.
         unsafe {
             let levels = simd.load_i8(block.add(2 * WORDS + first_lane::<T>(word, vector)));
-            simd.mul(levels, simd.splat(scales.as_ptr().cast::<f32>().add(word).read()))
+            simd.mul(levels, simd.splat(scales.as_ptr().cast::<f32>().add(word).read_volatile()))
         }
     }
 }

@@ -1,108 +1,24 @@
 //! The command line, as a user meets it. No test depends on how fast anything ran.
 
+mod common;
+
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::LazyLock;
 
-use assert_cmd::prelude::*;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-const FILES: [&str; 3] = ["points.csv", "roofline.svg", "run.json"];
-
-/// An empty working directory to run ridgewalk in.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn with_record(contents: impl AsRef<[u8]>) -> Self {
-        let folder = Self::new();
-        fs::write(folder.path("saved.json"), contents).unwrap();
-        folder
-    }
-
-    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn read(&self, name: impl AsRef<Path>) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    fn list(&self, name: impl AsRef<Path>) -> Vec<String> {
-        let entries = fs::read_dir(self.path(name)).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-
-    fn files_of(&self, run: impl AsRef<Path>) -> [String; 3] {
-        assert_eq!(self.list(&run), FILES);
-        FILES.map(|name| self.read(run.as_ref().join(name)))
-    }
-
-    fn command(&self, args: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ridgewalk"));
-        command.current_dir(&self.0).args(args.split_whitespace()).env("NO_COLOR", "1");
-        command
-    }
-
-    /// The standard output of a run that succeeds.
-    fn run(&self, args: &str) -> String {
-        String::from_utf8(self.command(args).assert().success().get_output().stdout.clone())
-            .unwrap()
-    }
-
-    /// Parsing fails if anything but the record is printed.
-    fn record(&self, args: &str) -> Value {
-        serde_json::from_str(&self.run(&format!("{args} --json"))).unwrap()
-    }
-
-    /// Expects `code`, one message that says `cause`, no output and no new file.
-    fn refuses(&self, args: &str, code: i32, cause: &str) {
-        let before = self.list(".");
-        let refusal = self.command(args).assert().code(code).stdout("");
-        let message = String::from_utf8_lossy(&refusal.get_output().stderr);
-        let errors = message.lines().filter(|line| line.starts_with("error: ")).count();
-        assert!(errors == 1 && message.contains(cause), "{args}: {message}");
-        assert_eq!(self.list("."), before, "{args}");
-    }
-}
-
-/// What one real sweep printed and saved.
-struct Measured {
-    text: String,
-    files: [String; 3],
-}
+use self::common::{Folder, Measured, column};
 
 static SWEEP: LazyLock<Measured> = LazyLock::new(|| {
-    let folder = Folder::new();
-    let text = folder
-        .run("--quick --shape 96x64 --format F32,fp16,q4_0 --batch 1,8 --seed 7 --label bench-3");
-    let [run] = &folder.list("reports")[..] else { panic!("one run makes one folder") };
-    Measured { text, files: folder.files_of(Path::new("reports").join(run)) }
+    Measured::new(
+        "--quick --shape 96x64 --format F32,fp16,q4_0 --batch 1,8 --seed 7 --label bench-3",
+    )
 });
-
-fn saved_text() -> &'static str {
-    &SWEEP.files[2]
-}
-
-fn saved() -> Value {
-    serde_json::from_str(saved_text()).unwrap()
-}
-
-fn column(rows: &Value, key: &str) -> Value {
-    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
-}
 
 #[test]
 fn the_record_has_the_keys_of_the_contract() {
-    let record = saved();
+    let record = SWEEP.record();
     let keys = [
         ("/machine", "cpu cores caches"),
         (
@@ -130,7 +46,7 @@ fn the_record_has_the_keys_of_the_contract() {
 
 #[test]
 fn every_point_counts_its_operations_and_compulsory_bytes() {
-    let record = saved();
+    let record = SWEEP.record();
     let points = record["points"].as_array().unwrap();
     // Three formats for matmul and matvec and one for matrixmultiply, at two batches.
     assert_eq!(points.len(), 14);
@@ -152,17 +68,12 @@ fn every_point_counts_its_operations_and_compulsory_bytes() {
 
 #[test]
 fn report_draws_the_same_text_and_files_again() {
-    let folder = Folder::with_record(saved_text());
-    assert_eq!(folder.run("report saved.json --out again"), SWEEP.text);
-    assert_eq!(folder.files_of("again"), SWEEP.files);
-    assert_eq!(folder.run("report again --json"), saved_text());
-    let chart = roxmltree::Document::parse(&SWEEP.files[1]).unwrap();
-    assert!(chart.root_element().has_tag_name("svg"));
+    SWEEP.assert_report_draws_it_again();
 }
 
 #[test]
 fn report_restores_the_drawings_beside_their_own_record() {
-    let folder = Folder::with_record(saved_text());
+    let folder = Folder::with_record(SWEEP.record_text());
     folder.run("report saved.json --out run");
     fs::remove_file(folder.path("run/roofline.svg")).unwrap();
     folder.run("report run --out run");
@@ -171,7 +82,7 @@ fn report_restores_the_drawings_beside_their_own_record() {
 
 #[test]
 fn no_run_goes_over_an_earlier_one() {
-    let folder = Folder::with_record(saved_text());
+    let folder = Folder::with_record(SWEEP.record_text());
     folder.run("report saved.json --out first");
     for args in ["--quick", "roofs --quick", "report saved.json --label other"] {
         folder.refuses(&format!("{args} --out first"), 2, "already holds a run.json");
@@ -258,14 +169,14 @@ fn a_job_that_cannot_run_exits_1() {
 #[test]
 fn a_damaged_foreign_or_newer_record_is_refused() {
     let edited = |pointer: &str, value: Value| {
-        let mut record = saved();
+        let mut record = SWEEP.record();
         *record.pointer_mut(pointer).unwrap() = value;
         record.to_string().into_bytes()
     };
     let cases = [
         (vec![], "is not a run.json"),
         (b"{}".to_vec(), "is not a run.json"),
-        (saved_text().as_bytes()[..500].to_vec(), "is not a run.json"),
+        (SWEEP.record_text().as_bytes()[..500].to_vec(), "is not a run.json"),
         (vec![0x80; 16], "cannot be read"),
         (edited("/points/0/format", json!("q3")), "is not a run.json"),
         (edited("/schema", json!(2)), "upgrade ridgewalk"),
@@ -283,7 +194,7 @@ fn a_damaged_foreign_or_newer_record_is_refused() {
 
 #[test]
 fn a_record_that_a_windows_shell_has_re_encoded_still_reads() {
-    let text = format!("\u{feff}{}", saved_text().replace('\n', "\r\n"));
+    let text = format!("\u{feff}{}", SWEEP.record_text().replace('\n', "\r\n"));
     let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for contents in [text.into_bytes(), utf16] {
         assert_eq!(Folder::with_record(contents).run("report saved.json"), SWEEP.text);
@@ -292,7 +203,7 @@ fn a_record_that_a_windows_shell_has_re_encoded_still_reads() {
 
 #[test]
 fn a_closed_pipe_is_no_failure_and_the_files_are_saved() {
-    let folder = Folder::with_record(saved_text());
+    let folder = Folder::with_record(SWEEP.record_text());
     let closed = || Stdio::from(std::io::pipe().unwrap().1);
     let mut command = folder.command("report saved.json --out run");
     assert!(command.stdout(closed()).stderr(closed()).status().unwrap().success());

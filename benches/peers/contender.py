@@ -9,7 +9,8 @@ of JSON, and so is its answer:
     release                          frees the copies
     accuracy shape, formats, batch   answers each format's relative error
 
-A problem has a `kind`, such as `matmul`, and that kind's own fields.
+A problem has a `kind`, `matmul` or `attention`, and that kind's own fields. Ours also reads the
+lists of the command line, through `read_lists` and `attention_steps`.
 """
 
 import json
@@ -20,7 +21,7 @@ from pathlib import Path
 
 OURS = "ridgewalk"
 # The environment that holds each peer, within PEERS_HOME.
-PEERS = {"openblas": "venv", "pytorch": "torch", "onednn": "torch", "ggml": "venv"}
+ENVIRONMENTS = {"openblas": "venv", "pytorch": "torch", "pytorch_expanded": "torch", "onednn": "torch", "ggml": "venv"}
 # Huge pages, as ours have, and a heap that keeps its pages, so that no timed output is faulted in.
 MALLOC = {"hugetlb": 1, "mmap_max": 0, "trim_threshold": 1 << 40, "top_pad": 64 << 20}
 
@@ -52,7 +53,7 @@ class Contender:
         if name == OURS:
             command, environment = [os.environ["RIDGEWALK_WORKER"], str(len(cpus))], None
         else:
-            python = Path(os.environ["PEERS_HOME"], PEERS[name], "bin", "python")
+            python = Path(os.environ["PEERS_HOME"], ENVIRONMENTS[name], "bin", "python")
             command = [python, Path(__file__).with_name("worker.py"), name, *map(str, cpus)]
             environment = peer_environment(name, cpus)
         self.name = name

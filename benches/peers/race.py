@@ -1,6 +1,7 @@
 """Times contenders in turn, so closely that each round sees one state of the machine."""
 
 import math
+import time
 from statistics import median
 
 from contender import OURS, Contender
@@ -8,6 +9,8 @@ from contender import OURS, Contender
 SAMPLE_SECONDS = 0.01
 # Past this, waking the threads is lost in a step, and a warm-up would only spread the round out.
 LONG_STEP_SECONDS = 0.25
+# The fewest whose median ignores one disturbed round.
+FEWEST_ROUNDS = 3
 
 # For each contender, the seconds of one step in each round.
 Samples = dict[str, list[float]]
@@ -28,7 +31,7 @@ def sample(contender: Contender, expected_step: float) -> float:
     return contender.ask("time", warm_up=warm_up, steps=steps)
 
 
-def race_point(entrants: list[Contender], batch: int, rounds: int) -> Samples:
+def race_point(entrants: list[Contender], batch: int, rounds: int, patience: float) -> Samples:
     expected = {}
     for each in entrants:
         each.ask("select", batch=batch)
@@ -38,7 +41,10 @@ def race_point(entrants: list[Contender], batch: int, rounds: int) -> Samples:
     def is_slow_and_beaten(name: str) -> bool:
         return name != OURS and expected[name] > LONG_STEP_SECONDS and lead_over(samples, name) > 3 * lead(samples)
 
+    deadline = time.monotonic() + patience
     for number in range(rounds):
+        if number >= FEWEST_ROUNDS and time.monotonic() > deadline:
+            break
         first = number % len(entrants)
         for each in entrants[first:] + entrants[:first]:
             samples[each.name].append(sample(each, expected[each.name]))
@@ -47,9 +53,12 @@ def race_point(entrants: list[Contender], batch: int, rounds: int) -> Samples:
     return samples
 
 
-def race(contenders: list[Contender], problem: dict, batches: list[int], rounds: int) -> dict[int, Samples]:
+def race(
+    contenders: list[Contender], problem: dict, batches: list[int], rounds: int, patience: float = math.inf
+) -> dict[int, Samples]:
+    """A point whose rounds have taken `patience` seconds ends early."""
     entrants = [each for each in contenders if each.ask("prepare", problem=problem, batches=batches)]
-    results = {batch: race_point(entrants, batch, rounds) for batch in batches}
+    results = {batch: race_point(entrants, batch, rounds, patience) for batch in batches}
     for each in entrants:
         each.ask("release")
     return results

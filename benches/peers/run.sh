@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
 # Times ridgewalk beside its peers, on Linux. Needs python3, micromamba and a C++ compiler. See --help.
+#   run.sh [FLAG...]            matmul
+#   run.sh attention [FLAG...]  attention
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 PEERS_HOME=$(realpath -m "${PEERS_HOME:-$HOME/.cache/ridgewalk-peers}")
@@ -11,4 +13,9 @@ RIDGEWALK_WORKER=$(
     --message-format json-render-diagnostics | sed -n 's/.*"executable":"\([^"]*\)".*/\1/p'
 )
 export RIDGEWALK_WORKER
-exec python3 "$here/compare.py" "$@"
+comparison=matmul
+if [[ ${1:-} == attention ]]; then
+  comparison=$1
+  shift
+fi
+exec python3 "$here/compare_$comparison.py" "$@"

@@ -3,14 +3,20 @@
 import math
 from statistics import geometric_mean, median
 
+from contender import OURS
 from race import Samples, lead
 
 # Our speed over the fastest peer's: as a geometric mean over the batches, and at any one of them.
 MEAN_TARGETS = {"f32": 1.1, "f16": 1.6, "bf16": 1.15, "q8_0": 4, "q4_0": 2.5}
 POINT_TARGET = 0.95
+ATTENTION_TARGET = 2
+# Here the memory roof allows little more.
+F32_DECODE_TARGET = 1.7
 
 # For each batch.
 Race = dict[int, Samples]
+# A step, as ours answers `attention_steps`, and its times.
+AttentionRace = tuple[dict, Samples]
 
 
 def markdown(header: list, rows: list[list]) -> str:
@@ -22,6 +28,10 @@ def markdown(header: list, rows: list[list]) -> str:
 
 def times(ratio: float) -> str:
     return "no peer" if math.isnan(ratio) else f"{ratio:.2f}×"
+
+
+def against(ratio: float, target: float) -> list[str]:
+    return [times(ratio), "" if math.isnan(ratio) else f"{target}× {'ok' if ratio >= target else 'MISSED'}"]
 
 
 def speeds(races: dict[str, Race], flops_per_row: int) -> str:
@@ -37,10 +47,6 @@ def speeds(races: dict[str, Race], flops_per_row: int) -> str:
 
 def summary(shapes: dict[str, dict[str, Race]]) -> str:
     """One row for each shape and format, beside the targets."""
-
-    def against(ratio: float, target: float) -> list[str]:
-        return [times(ratio), "" if math.isnan(ratio) else f"{target}× {'ok' if ratio >= target else 'MISSED'}"]
-
     rows = []
     for shape, races in shapes.items():
         for format, race in races.items():
@@ -49,6 +55,18 @@ def summary(shapes: dict[str, dict[str, Race]]) -> str:
             mean = against(geometric_mean(leads.values()), MEAN_TARGETS[format])
             rows.append([shape, format, *mean, *against(leads[worst], POINT_TARGET), worst])
     return markdown(["Shape", "Format", "Geometric mean", "Target", "Minimum", "Target", "At batch"], rows)
+
+
+def attention(phase: str, races: list[AttentionRace]) -> str:
+    """One row for each format and context: the speed of every contender, and our lead beside its target."""
+    work, unit, digits = ("kv_cache_bytes", "GB/s", 1) if phase == "decode" else ("flops", "GFLOP/s", 0)
+    names = list(dict.fromkeys(name for _, samples in races for name in samples))
+    rows = []
+    for step, samples in races:
+        rates = (f"{step[work] / median(samples[name]) / 1e9:.{digits}f}" if name in samples else "" for name in names)
+        target = F32_DECODE_TARGET if (phase, step["format"]) == ("decode", "f32") else ATTENTION_TARGET
+        rows.append([step["format"], step["context"], *rates, *against(lead(samples), target), len(samples[OURS])])
+    return markdown(["Format", "Context", *(f"{name} {unit}" for name in names), "Ours / fastest", "Target", "Rounds"], rows)
 
 
 def accuracy(errors: dict[str, dict[str, float]], formats: list[str]) -> str:

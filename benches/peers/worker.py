@@ -7,9 +7,9 @@ import json
 import sys
 import time
 
-from libraries import Matmul
+from libraries import Attention, Matmul
 
-PROBLEMS = {"matmul": Matmul}
+PROBLEMS = {"matmul": Matmul, "attention": Attention}
 # Twice the error of four-bit weights. A wrong result has an error near 1.
 WRONG_RESULT = 0.2
 

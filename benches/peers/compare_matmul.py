@@ -1,27 +1,24 @@
 """Times ridgewalk beside OpenBLAS, PyTorch, prepacked oneDNN and native ggml, with cold weights."""
 
 import argparse
-import contextlib
 import math
-import signal
 import sys
 
+import command
 import tables
-from contender import OURS, PEERS, Contender, physical_cores
+from contender import OURS, Contender
 from race import race
 
+PEERS = ["openblas", "pytorch", "onednn", "ggml"]
 
-def arguments(cores: int) -> argparse.Namespace:
-    parser = argparse.ArgumentParser("run.sh", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+
+def flags() -> argparse.ArgumentParser:
+    parser = command.parser("run.sh", __doc__)
+    parser.epilog = "For attention, see run.sh attention --help."
     parser.add_argument("--shape", metavar="LIST", default="4096x4096", help="outputs by inputs")
     parser.add_argument("--format", metavar="LIST", default="all", help="weight formats")
     parser.add_argument("--batch", metavar="LIST", default="1-128x2,512", help="rows of X")
-    parser.add_argument("--threads", metavar="N", type=int, default=cores, help="one on each core")
-    parser.add_argument("--rounds", metavar="N", type=int, default=11, help="samples of each contender at each point")
-    args = parser.parse_args()
-    if not 1 <= args.threads <= cores or args.rounds < 1:
-        parser.error(f"--threads must be from 1 to {cores}, and --rounds at least 1")
-    return args
+    return parser
 
 
 def compare(contenders: dict[str, Contender], args: argparse.Namespace) -> None:
@@ -44,18 +41,5 @@ def compare(contenders: dict[str, Contender], args: argparse.Namespace) -> None:
     print(tables.accuracy(errors, formats))
 
 
-def main() -> None:
-    cores = physical_cores()
-    args = arguments(len(cores))
-    # A frozen worker cannot see its input close, so the way out must lead through the clean-up.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with contextlib.ExitStack() as stack:
-        contenders = {
-            name: stack.enter_context(contextlib.closing(Contender(name, cores[: args.threads])))
-            for name in (OURS, *PEERS)
-        }
-        compare(contenders, args)
-
-
 if __name__ == "__main__":
-    main()
+    command.run(flags(), PEERS, compare)

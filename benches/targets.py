@@ -48,8 +48,12 @@ def run(flags: str = "") -> dict:
         return json.loads(record) | {"wall_seconds": time.monotonic() - start, "peak_gib": peak_bytes / 2**30}
 
 
+def sampled(options: argparse.Namespace, flags: str) -> dict:
+    return run(flags + " --quick" * options.quick)
+
+
 def matmul(options: argparse.Namespace, flags: str) -> dict:
-    return run(f"--kernel matmul {flags}" + " --quick" * options.quick)
+    return sampled(options, f"--kernel matmul {flags}")
 
 
 def by_format(record: dict) -> dict[str, list[dict]]:
@@ -64,7 +68,8 @@ def share(point: dict) -> float:
 
 
 def name(point: dict) -> str:
-    return f"{point['kernel']} {point['format']} at batch {point['batch']}"
+    size = "context" if "context" in point else "batch"
+    return f"{point['kernel']} {point['format']} at {size} {point[size]}"
 
 
 def time_ratio(record: dict, point: dict, base: dict) -> float:
@@ -202,7 +207,63 @@ def load(options: argparse.Namespace) -> Checks:
     yield from shares_agree("with and without load", [quiet, loaded])
 
 
-GROUPS = {group.__name__: group for group in (shares, repeats, likwid, neighbours, pitfalls, load)}
+def flash_shares(label: str, record: dict) -> Checks:
+    for format, points in by_format(record).items():
+        flash = [point for point in points if point["kernel"] == "flash"]
+        each = ", ".join(f"{share(point):.0f} at {point['context']}" for point in flash)
+        target = 65 if flash[0]["phase"] == "prefill" else 70 if format == "q8_0" else 80
+        yield f"{label} {format}: least % of roof ({each})", min(map(share, flash)), ">=", target
+
+
+def paging_cost(label: str, record: dict) -> Checks:
+    flash = {(point["format"], point["context"]): point for point in record["points"] if point["kernel"] == "flash"}
+    ratio, where = max(
+        (time_ratio(record, point, flash[point["format"], point["context"]]), name(point))
+        for point in record["points"]
+        if point["kernel"] == "paged"
+    )
+    yield f"{label}: most % of time that paging adds ({where})", 100 * (ratio - 1), "<=", 10
+
+
+def attention_decode(options: argparse.Namespace, isa: str) -> Checks:
+    # A run takes as long with two layouts as with one, and more would need too much memory.
+    for layouts in {"MHA": "32", "GQA": "8"}, {"MQA": "1", "MLA": "mla"}:
+        lists = f"--kv-heads {','.join(layouts.values())} --kv-format f32,f16,bf16,q8_0 --context 1k,4k,32k"
+        record = sampled(options, f"attention --isa {isa} --phase decode --batch 1 --kernel flash,paged {lists}")
+        for layout, kv_heads in layouts.items():
+            points = [each for each in record["points"] if kv_heads == ("mla" if each["latent"] else str(each["kv_heads"]))]
+            label, part = f"{isa} {layout} decode", record | {"points": points}
+            yield from flash_shares(label, part)
+            yield from paging_cost(label, part)
+            yield from under_the_roof(label, part)
+
+
+def attention_prefill(options: argparse.Namespace, isa: str) -> Checks:
+    prefill = f"attention --isa {isa} --phase prefill"
+    # One head keeps a long step short.
+    one_head = f"{prefill} --heads 1 --kv-heads 1 --kernel flash"
+    usual = sampled(options, f"{prefill} --context 1k,4k --kernel flash,paged")
+    long = sampled(options, f"{one_head} --context 32k")
+    yield from flash_shares(f"{isa} GQA prefill", usual)
+    yield from flash_shares(f"{isa} one-head prefill", long)
+    yield from paging_cost(f"{isa} GQA prefill", usual)
+    yield from under_the_roof(f"{isa} prefill", usual, long)
+
+    # What grows with the context alone is a few percent of the unmasked scores as f32.
+    scores_gib = 4 * 32768**2 / 2 / 2**30
+    growth = long["peak_gib"] - run(f"{one_head} --context 1k --quick")["peak_gib"]
+    yield f"{isa} prefill: peak memory added from 1k to 32k, % of the scores' size", 100 * growth / scores_gib, "<=", 10
+
+
+def attention(options: argparse.Namespace) -> Checks:
+    """flash's share of its roof, its memory, and the cost of paging"""
+    for isa in options.isa.split(","):
+        yield from attention_decode(options, isa)
+        yield from attention_prefill(options, isa)
+    yield "run with no flags, seconds", run("attention")["wall_seconds"], "<=", 30
+
+
+GROUPS = {group.__name__: group for group in (shares, repeats, likwid, neighbours, pitfalls, load, attention)}
 
 
 def main() -> None:
@@ -210,7 +271,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog=groups, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="*", default=list(GROUPS), help="default: all")
     parser.add_argument("--shape", default=SHAPES, help="for shares; default: %(default)s")
-    parser.add_argument("--isa", default="auto,avx2", help="for shares; default: %(default)s")
+    parser.add_argument("--isa", default="auto,avx2", help="for shares and attention; default: %(default)s")
     parser.add_argument("--format", default="all", help="for shares and neighbours; default: %(default)s")
     parser.add_argument("--quick", action="store_true", help="take few samples, for rough figures")
     options = parser.parse_args()

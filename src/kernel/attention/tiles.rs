@@ -62,7 +62,7 @@ impl<S: Simd, E: Element<S>> Transpose for FloatTile<S, E> {
                             // SAFETY: the block is one of `keys`.
                             rows[row] = unsafe {
                                 let block = keys.as_ptr().add((k / depth).min(last_block) * E::BLOCK_BYTES);
-                                E::load(simd, block, &E::scales(simd, block), k % depth, tokens)
+                                simd.mul(E::load(simd, block, k % depth, tokens), E::lane_scales(simd, block)[tokens])
                             };
                         });
                         // Perfect shuffles, as many as a lane's number has bits, transpose a square.

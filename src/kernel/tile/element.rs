@@ -1,5 +1,7 @@
 //! The formats of the float loop: how each lies in a block of a panel, and becomes a vector.
 
+use std::mem::MaybeUninit;
+
 use half::{bf16, f16};
 
 use crate::format::{Arithmetic, BLOCK};
@@ -11,7 +13,7 @@ use crate::kernel::simd::{Floats, MAX_VECTORS, Simd, Token};
 /// Turns of the loop in one unrolled run. Each takes one 32-bit word of every row of X.
 pub(super) const WORDS: usize = 8;
 
-/// What a block's weights are multiplied by as they are loaded, if anything.
+/// One scale for each lane of a panel.
 pub(crate) type Scales<T> = [Floats<T>; MAX_VECTORS];
 
 /// How a format is read and multiplied with the instructions of `T`. Pointers are to a whole block.
@@ -21,23 +23,28 @@ pub(crate) trait Element<T: Token>: Copy + Send + Sync + 'static {
     const RUNS: usize = 1;
     /// Values of k in one lane, and so in one word of X.
     const PER_LANE: usize = 1;
-    /// Whether it has scales, which take the registers of one row of sums.
-    const SCALED: bool = false;
+    /// Whether each lane's sum over a block is multiplied by its [`Self::lane_scales`].
+    const SCALES_LANES: bool = false;
     const ARITHMETIC: Arithmetic = Arithmetic::F32;
 
     #[inline(always)]
-    unsafe fn scales(token: T, _block: *const u8) -> Scales<T> {
+    unsafe fn lane_scales(token: T, _block: *const u8) -> Scales<T> {
         [token.simd().splat(1.0); MAX_VECTORS]
     }
 
+    /// The words that multiply the block: `words` themselves, or a scaled copy of them in `room`.
+    #[inline(always)]
+    unsafe fn words<const R: usize>(
+        _token: T,
+        _block: *const u8,
+        words: *const f32,
+        _room: &mut MaybeUninit<[[f32; WORDS]; R]>,
+    ) -> *const f32 {
+        words
+    }
+
     /// One vector of the weights that multiply `word`.
-    unsafe fn load(
-        token: T,
-        block: *const u8,
-        scales: &Scales<T>,
-        word: usize,
-        vector: usize,
-    ) -> Floats<T>;
+    unsafe fn load(token: T, block: *const u8, word: usize, vector: usize) -> Floats<T>;
 
     #[inline(always)]
     fn mul_add(token: T, weights: Floats<T>, input: Floats<T>, sum: Floats<T>) -> Floats<T> {
@@ -81,7 +88,7 @@ macro_rules! unscaled {
             const PER_LANE: usize = $per_lane;
 
             #[inline(always)]
-            unsafe fn load(token: T, block: *const u8, _: &Scales<T>, word: usize, vector: usize) -> Floats<T> {
+            unsafe fn load(token: T, block: *const u8, word: usize, vector: usize) -> Floats<T> {
                 // SAFETY: the caller vouches for the block, and the vector lies in it.
                 unsafe { token.simd().$load(block.add(first_lane::<T>(word, vector) * $per_lane * size_of::<$stored>())) }
             }
@@ -149,27 +156,18 @@ pub(crate) struct Q8Keys;
 impl<T: Token> Element<T> for Q8Keys {
     const BLOCK_BYTES: usize = (BLOCK + 2) * T::Simd::PANEL;
     const RUNS: usize = BLOCK / WORDS;
-    const SCALED: bool = true;
+    const SCALES_LANES: bool = true;
 
     #[inline(always)]
-    unsafe fn scales(token: T, block: *const u8) -> Scales<T> {
+    unsafe fn lane_scales(token: T, block: *const u8) -> Scales<T> {
         // SAFETY: the scales end the block.
         unsafe { load_scales(token, block.add(BLOCK * T::Simd::PANEL), T::Simd::VECTORS) }
     }
 
     #[inline(always)]
-    unsafe fn load(
-        token: T,
-        block: *const u8,
-        scales: &Scales<T>,
-        word: usize,
-        vector: usize,
-    ) -> Floats<T> {
+    unsafe fn load(token: T, block: *const u8, word: usize, vector: usize) -> Floats<T> {
         // SAFETY: the caller vouches for the block, and the vector lies in it.
-        token.simd().mul(
-            unsafe { token.simd().load_i8(block.add(first_lane::<T>(word, vector))) },
-            scales[vector],
-        )
+        unsafe { token.simd().load_i8(block.add(first_lane::<T>(word, vector))) }
     }
 }
 
@@ -192,28 +190,35 @@ pub(crate) struct Q8Values;
 
 impl<T: Token> Element<T> for Q8Values {
     const BLOCK_BYTES: usize = WORDS * (2 + T::Simd::PANEL);
-    const SCALED: bool = true;
 
+    /// A token's scale goes into its softmax weight, which takes far fewer multiplies than its levels would.
     #[inline(always)]
-    unsafe fn scales(token: T, block: *const u8) -> Scales<T> {
-        // SAFETY: the scales begin the block. A vector wider than they are reads on into the levels.
-        unsafe { load_scales(token, block, WORDS.div_ceil(T::Simd::LANES)) }
+    unsafe fn words<const R: usize>(
+        token: T,
+        block: *const u8,
+        words: *const f32,
+        room: &mut MaybeUninit<[[f32; WORDS]; R]>,
+    ) -> *const f32 {
+        // SAFETY: the scales begin the block, and a vector wider than they are reads on into the
+        // levels. The caller vouches for R rows of words.
+        let (scales, words) = unsafe {
+            let vectors = load_scales(token, block, WORDS.div_ceil(T::Simd::LANES));
+            (vectors.as_ptr().cast::<[f32; WORDS]>().read(), &*words.cast::<[[f32; WORDS]; R]>())
+        };
+        let mut scaled = [[0.0; WORDS]; R];
+        unrolled!(row in R => {
+            for word in 0..WORDS {
+                scaled[row][word] = words[row][word] * scales[word];
+            }
+        });
+        // Broadcasts from memory are free, where those from a register would take a shuffle each.
+        std::hint::black_box(room.write(scaled)).as_ptr().cast()
     }
 
     #[inline(always)]
-    unsafe fn load(
-        token: T,
-        block: *const u8,
-        scales: &Scales<T>,
-        word: usize,
-        vector: usize,
-    ) -> Floats<T> {
-        let simd = token.simd();
-        // SAFETY: the vector lies in the block, and `scales` begins with one f32 for each word.
-        unsafe {
-            let levels = simd.load_i8(block.add(2 * WORDS + first_lane::<T>(word, vector)));
-            simd.mul(levels, simd.splat(scales.as_ptr().cast::<f32>().add(word).read_volatile()))
-        }
+    unsafe fn load(token: T, block: *const u8, word: usize, vector: usize) -> Floats<T> {
+        // SAFETY: the caller vouches for the block, and the vector lies in it.
+        unsafe { token.simd().load_i8(block.add(2 * WORDS + first_lane::<T>(word, vector))) }
     }
 }
 

@@ -56,7 +56,6 @@ fn point(kernel: Kernel, batch: usize, times: &[f64]) -> Point {
         bound: empty_record(&[]).roofs[0].roofline(Arithmetic::F32, None).bound(cost),
         spread: 0.0,
         roof_samples: samples.clone(),
-        attention: None,
         samples,
     }
 }

@@ -24,7 +24,12 @@ use crate::units::Bytes;
 pub fn roofs(machine: &Machine, settings: &Settings, progress: Progress) -> Result<Record> {
     settings.validate()?;
     let fixed = working_sets(&machine.host().caches).map(|(_, bytes)| bytes).sum();
-    let demand = Demand { rotating: vec![Pools::PROBE_STEP], fixed, remedy: "free some memory" };
+    let demand = Demand {
+        rotating: vec![Pools::PROBE_STEP],
+        sparsity: 1,
+        fixed,
+        remedy: "free some memory",
+    };
     let pools = Pools::plan(machine, &demand)?;
     let kernels = &settings.kernels;
 

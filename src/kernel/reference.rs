@@ -41,9 +41,12 @@ pub(crate) fn attention_agrees(
     output: ArrayView1<f32>,
     exact: &Array1<f64>,
     arithmetic: Arithmetic,
+    context: usize,
 ) -> bool {
     // bf16 rounds the queries and the softmax's weights to eight bits.
-    let tolerance: f64 = if arithmetic == Arithmetic::Bf16 { 2e-2 } else { 2e-4 };
+    let rounding = if arithmetic == Arithmetic::Bf16 { 2e-2 } else { 2e-4 };
+    // An f32 sum over repeating pages drifts with their number, which shows past a million tokens.
+    let tolerance = rounding + context as f64 * f64::from(f32::EPSILON) / 256.0;
     // Values are of size 1, and an output can cancel to nothing.
     let size = exact.pow2().sum().max(1.0 / exact.len() as f64);
     (output.mapv(f64::from) - exact).pow2().sum() <= tolerance.powi(2) * size

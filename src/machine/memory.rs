@@ -15,10 +15,14 @@ pub(super) struct Allowance {
 
 impl Allowance {
     pub fn read(system: &System) -> Self {
-        let host = Self {
-            total: Bytes(system.total_memory()),
-            available: Bytes(system.available_memory()),
+        let total = system.total_memory();
+        // On macOS, sysinfo counts other programs' active pages as available.
+        let available = if cfg!(target_os = "macos") {
+            total.saturating_sub(system.used_memory())
+        } else {
+            system.available_memory()
         };
+        let host = Self { total: Bytes(total), available: Bytes(available) };
         let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
         host.within_cgroups(&membership, Path::new("/sys/fs/cgroup"))
     }
@@ -27,12 +31,20 @@ impl Allowance {
     /// root, and counts the page cache as used, though the kernel gives that back on demand.
     fn within_cgroups(mut self, membership: &str, mount: &Path) -> Self {
         for line in membership.lines() {
-            let (root, group, limit_file, used_key) =
+            let (root, group, limit_files, used_keys) =
                 match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-                    [_, "", group] => (mount.to_owned(), group, "memory.max", "anon "),
-                    [_, "memory", group] => {
-                        (mount.join("memory"), group, "memory.limit_in_bytes", "total_rss ")
-                    }
+                    [_, "", group] => (
+                        mount.to_owned(),
+                        group,
+                        ["memory.max", "memory.high"].as_slice(),
+                        ["anon ", "shmem "],
+                    ),
+                    [_, "memory", group] => (
+                        mount.join("memory"),
+                        group,
+                        ["memory.limit_in_bytes"].as_slice(),
+                        ["total_rss ", "total_shmem "],
+                    ),
                     _ => continue,
                 };
             for level in Path::new(group.trim_start_matches('/')).ancestors() {
@@ -40,8 +52,8 @@ impl Allowance {
                     let text = fs::read_to_string(root.join(level).join(file)).ok()?;
                     text.lines().find_map(|line| line.strip_prefix(key)?.parse().ok())
                 };
-                if let Some(limit) = number(limit_file, "") {
-                    let used = number("memory.stat", used_key).unwrap_or(0);
+                if let Some(limit) = limit_files.iter().filter_map(|file| number(file, "")).min() {
+                    let used = used_keys.iter().filter_map(|key| number("memory.stat", key)).sum();
                     self.total = self.total.min(Bytes(limit));
                     self.available = self.available.min(Bytes(limit.saturating_sub(used)));
                 }
@@ -72,7 +84,7 @@ mod tests {
         let files = [
             ("a/b/memory.max", "max\n"),
             ("a/memory.max", "1000\n"),
-            ("a/memory.stat", "anon 100\nfile 850\nanon_thp 0\n"),
+            ("a/memory.stat", "anon 60\nshmem 40\nfile 850\nanon_thp 0\n"),
         ];
         assert_eq!(allowance("0::/a/b\n", &files), (1000, 900));
     }

@@ -78,7 +78,11 @@ impl Machine {
     pub fn workers(&self, threads: usize) -> Result<Workers> {
         // Under a quota the CPUs are shared with other containers, so the scheduler knows best.
         let owns_cpus = self.host.logical_cpus == self.cpus.len();
-        Workers::start(threads, self.cpus.get(..threads).filter(|_| owns_cpus).map(<[_]>::to_vec))
+        Workers::start(
+            threads,
+            self.host.logical_cpus,
+            self.cpus.get(..threads).filter(|_| owns_cpus).map(<[_]>::to_vec),
+        )
     }
 
     /// The caches that the first `threads` workers reach.

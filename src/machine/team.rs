@@ -20,7 +20,10 @@ use crate::error::{Error, Result};
 
 /// A pool of threads, asleep until [`Workers::run`]. Get one from [`Machine::workers`](super::Machine::workers).
 #[derive(Debug)]
-pub struct Workers(ThreadPool);
+pub struct Workers {
+    pool: ThreadPool,
+    cpus: usize,
+}
 
 impl Workers {
     /// The most threads that may be asked for.
@@ -32,7 +35,7 @@ impl Workers {
         (1..=Self::MAX).contains(&threads).then_some(()).ok_or_else(problem)
     }
 
-    pub(super) fn start(threads: usize, pins: Option<Vec<usize>>) -> Result<Self> {
+    pub(super) fn start(threads: usize, cpus: usize, pins: Option<Vec<usize>>) -> Result<Self> {
         Self::check(threads)?;
         let pin = move |worker: usize| {
             if let Some(cpus) = &pins {
@@ -40,10 +43,11 @@ impl Workers {
             }
         };
         let pool = ThreadPoolBuilder::new().num_threads(threads).start_handler(pin).build();
-        pool.map(Self).map_err(|cause| Error::Threads(threads, cause))
+        pool.map(|pool| Self { pool, cpus }).map_err(|cause| Error::Threads(threads, cause))
     }
 
     /// Runs `lead` with the threads at its call. They keep their cores busy until it returns.
+    /// Panics if `lead` calls it again.
     ///
     /// ```
     /// let workers = ridgewalk::machine::Machine::detect().workers(2)?;
@@ -51,15 +55,24 @@ impl Workers {
     /// # Ok::<(), ridgewalk::Error>(())
     /// ```
     pub fn run<R: Send>(&self, lead: impl FnOnce(&Team) -> R + Send) -> R {
-        let size = self.0.current_num_threads();
+        assert!(
+            self.pool.current_thread_index().is_none(),
+            "these workers are already running; use their team"
+        );
+        let size = self.pool.current_num_threads();
         let board = Board::new(size);
         let lead = Mutex::new(Some(lead));
-        let results = self.0.broadcast(|context| {
+        let results = self.pool.broadcast(|context| {
             if context.index() > 0 {
                 board.help(context.index());
                 return None;
             }
-            let team = Team { board: &board, size, scratch: RefCell::default() };
+            let team = Team {
+                board: &board,
+                size,
+                at_once: size.min(self.cpus),
+                scratch: RefCell::default(),
+            };
             let lead = lead.lock().ok()?.take()?;
             Some(lead(&team))
         });
@@ -71,6 +84,7 @@ impl Workers {
 pub struct Team<'a> {
     board: &'a Board,
     size: usize,
+    at_once: usize,
     scratch: RefCell<Option<Pages>>,
 }
 
@@ -78,6 +92,11 @@ impl Team<'_> {
     /// The number of threads, the leader included.
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// How many of them can run at the same time.
+    pub(crate) fn at_once(&self) -> usize {
+        self.at_once
     }
 
     /// Runs `work` on disjoint claims that cover `0..units`.
@@ -249,7 +268,7 @@ mod tests {
     #[test]
     fn every_chunk_is_visited_once_with_any_number_of_threads() {
         for threads in [1, 2, 3, 16] {
-            Workers::start(threads, None).unwrap().run(|team| {
+            Workers::start(threads, 2, None).unwrap().run(|team| {
                 for len in 0..300 {
                     let mut visits = vec![0; len];
                     team.share_chunks(&mut visits, 7, |index, chunk| {
@@ -265,7 +284,7 @@ mod tests {
     #[should_panic(expected = "a worker panicked")]
     fn a_helpers_panic_reaches_the_caller() {
         let both_inside = Barrier::new(2);
-        Workers::start(2, None).unwrap().run(|team| {
+        Workers::start(2, 2, None).unwrap().run(|team| {
             team.share_with(
                 2,
                 |worker| worker,

@@ -84,13 +84,14 @@ impl<'a> Probe<'a> {
 
     /// Each thread reads its own part of `working_set` over and over.
     pub fn cache(team: &'a Team, kernels: &'a Kernels, working_set: Bytes) -> Result<Self> {
-        let part = (working_set.0 as usize / team.size() / READ_GRAIN).max(1) * READ_GRAIN;
-        let mut data = Pages::new(part * team.size())?;
+        let part = (working_set.0 as usize / team.at_once() / READ_GRAIN).max(1) * READ_GRAIN;
+        let mut data = Pages::new(part * team.at_once())?;
         fill(team, &mut data);
-        let passes = ((32 << 20) / part).max(2) * team.size();
+        let passes = ((32 << 20) / part).max(2) * team.at_once();
         let working_set = Some(Bytes(data.len() as u64));
         Ok(Self::fastest_read(Bytes((passes * part) as u64), working_set, move |pattern| {
-            let own_part = |worker: usize| &data[worker * part..][..part];
+            let parts = team.at_once();
+            let own_part = |worker: usize| &data[worker % parts * part..][..part];
             team.share_with(passes, own_part, |own, claim| {
                 claim.for_each(|_| _ = black_box(kernels.read(own, pattern)))
             });
@@ -114,7 +115,7 @@ impl<'a> Probe<'a> {
     }
 
     fn computing(team: &'a Team, run: impl Fn(usize) -> Flops + Sync + 'a) -> Self {
-        let units = UNITS * team.size();
+        let units = UNITS * team.at_once();
         let work = Work::Computes(run(TURNS) * units as u64);
         Self {
             work,

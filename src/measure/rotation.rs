@@ -47,6 +47,8 @@ impl Rotation {
 pub(crate) struct Demand {
     /// One copy of each thing that rotates, the bandwidth probe aside.
     pub rotating: Vec<Bytes>,
+    /// Bytes that they occupy for each byte that a step reads: 1, unless pages are partly empty.
+    pub sparsity: u64,
     /// Everything else.
     pub fixed: Bytes,
     /// How to ask for less.
@@ -59,6 +61,7 @@ pub(crate) struct Pools {
     each: Bytes,
     /// The size of all caches together.
     cache: Bytes,
+    sparsity: u64,
     shrunk: bool,
 }
 
@@ -68,9 +71,9 @@ impl Pools {
 
     /// Sizes the rotations for this machine's caches, or smaller if memory is short.
     ///
-    /// A cache resists a scan by keeping part of it, so a pool must be many times its size: reads
-    /// come out 10% fast at 4 times, and 3% at 8. The probe runs most often, so it gets 16 times. Its
-    /// reads come between those of every other rotation, so 8 times are enough for those.
+    /// A cache resists a scan by keeping part of it, so a pool must be many times its size. With
+    /// 32 MiB of L3, reads came out 10% fast from 128 MiB and 3% from 256. The probe runs most often,
+    /// so it gets 16 times. Its reads come between those of every other rotation, so those get 8.
     pub fn plan(machine: &Machine, demand: &Demand) -> Result<Self> {
         // The floor covers caches that the system does not report.
         let cache = machine
@@ -92,11 +95,14 @@ impl Pools {
             // The rest of the process, and of the system, needs some room too.
             Bytes(total.0 / 7 * 8)
         };
-        let shrunk = |each| Self { each, cache, shrunk: true };
+        let shrunk = |each| Self { each, cache, sparsity: demand.sparsity, shrunk: true };
         let smaller = |pools: &Self| {
             (pools.each > cache).then(|| shrunk(Bytes(pools.each.0 / 8 * 7).max(cache)))
         };
-        let mut sizes = std::iter::successors(Some(Self { each, cache, shrunk: false }), smaller);
+        let mut sizes = std::iter::successors(
+            Some(Self { each, cache, sparsity: demand.sparsity, shrunk: false }),
+            smaller,
+        );
         sizes.find(|pools| needed(pools) <= available).ok_or_else(|| Error::TooBig {
             needed: needed(&shrunk(cache)),
             available,
@@ -110,7 +116,7 @@ impl Pools {
 
     /// How many copies of this size make a rotation.
     pub fn copies(self, copy: Bytes) -> usize {
-        self.each.0.div_ceil(copy.0) as usize
+        (self.each * self.sparsity).0.div_ceil(copy.0) as usize
     }
 
     /// How many steps make the bandwidth probe's rotation.
@@ -132,7 +138,8 @@ mod tests {
     const MATRIX: Bytes = Bytes::mib(64);
 
     fn plan(caches: &[(u8, Bytes, usize)], memory: Bytes, matrix: Bytes) -> Result<Pools> {
-        let demand = Demand { rotating: vec![matrix], fixed: matrix, remedy: "shrink it" };
+        let demand =
+            Demand { rotating: vec![matrix], sparsity: 1, fixed: matrix, remedy: "shrink it" };
         Pools::plan(&Machine::imagined(2, caches, memory), &demand)
     }
 
@@ -143,6 +150,13 @@ mod tests {
             assert!(matrix * pools.copies(matrix) as u64 >= Bytes::mib(512));
             assert_eq!(pools.shortfall(), None);
         }
+    }
+
+    #[test]
+    fn partly_read_pages_need_a_larger_pool() {
+        let demand = Demand { rotating: vec![MATRIX], sparsity: 4, fixed: MATRIX, remedy: "" };
+        let pools = Pools::plan(&Machine::imagined(2, &[], Bytes::mib(8000)), &demand).unwrap();
+        assert_eq!((pools.copies(MATRIX), pools.probe_copies()), (32, 16));
     }
 
     #[test]

@@ -14,6 +14,8 @@ use crate::units::Seconds;
 const SHORTEST_SAMPLE: Seconds = Seconds(1.5e-3);
 /// A round slower than this share of the upper quartile's pace is left out of the medians.
 const STEADY_PACE: f64 = 0.85;
+/// No median rests on fewer rounds.
+const FEWEST_STEADY: usize = 3;
 /// How far a disturbed run may overrun its time, to collect more steady rounds.
 const MOST_OVERRUN: f64 = 1.25;
 
@@ -158,7 +160,8 @@ impl<C: Clock> Sampler<'_, C> {
                 (done + 1, samples.rounds.iter().filter(|round| round.steady).count());
             let allowed = effort.time * if 3 * steady < 2 * rounds { MOST_OVERRUN } else { 1.0 };
             let in_time = self.clock.now() < began + allowed && steady < effort.most_rounds;
-            if rounds >= effort.fewest_rounds && !in_time {
+            // A quarter of the rounds are always steady, so this wait is bounded.
+            if rounds >= effort.fewest_rounds && steady >= FEWEST_STEADY && !in_time {
                 return Ok(samples);
             }
         }
@@ -169,7 +172,11 @@ impl<C: Clock> Sampler<'_, C> {
         self.tasks[task].verify()?;
         let mut repeats = 1;
         loop {
-            let step = self.time(task, repeats)?;
+            let mut step = self.time(task, repeats)?;
+            // One interruption must not pass for a long step.
+            if step < SHORTEST_SAMPLE * 20.0 {
+                step.0 = step.0.min(self.time(task, repeats)?.0);
+            }
             if step * repeats as f64 >= SHORTEST_SAMPLE * 0.25 {
                 return Ok((SHORTEST_SAMPLE / step).ceil() as usize);
             }
@@ -305,6 +312,13 @@ mod tests {
     #[test]
     fn slow_tasks_still_get_the_fewest_rounds() {
         assert_eq!(sample(|_| 100.0, Effort::QUICK).0.rounds.len(), 3);
+    }
+
+    #[test]
+    fn a_short_disturbed_run_goes_on_until_three_rounds_agree() {
+        let (samples, _) = sample(|now| if now < 1.0 { 1.0 } else { 4.0 }, Effort::QUICK);
+        assert!(samples.rounds.iter().filter(|round| round.steady).count() >= 3);
+        assert!((4..=9).contains(&samples.rounds.len()));
     }
 
     #[test]

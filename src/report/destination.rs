@@ -33,9 +33,17 @@ impl Destination {
     pub fn new(folder: Option<&Path>) -> Result<Self> {
         let path = folder.unwrap_or(Path::new("reports"));
         // Nothing is created yet, so a run that is refused or interrupted leaves no empty folder.
-        let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok());
-        tempfile::tempdir_in(existing.unwrap_or(Path::new(".")))
-            .map_err(|cause| unwritable(path, &cause))?;
+        let try_out = || {
+            let path = std::path::absolute(path)?;
+            let existing = path
+                .ancestors()
+                .find(|ancestor| ancestor.symlink_metadata().is_ok())
+                .ok_or(io::ErrorKind::NotFound)?;
+            let trial = tempfile::tempdir_in(existing)?;
+            let names = path.iter().skip(existing.iter().count()).filter(|name| *name != "..");
+            fs::create_dir_all(trial.path().join(names.collect::<PathBuf>()))
+        };
+        try_out().map_err(|cause| unwritable(path, &cause))?;
         let Some(folder) = folder else {
             return Ok(Self(Place::NewFolderIn(path.to_owned())));
         };

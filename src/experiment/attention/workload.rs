@@ -63,6 +63,14 @@ impl AttentionCase {
         }
     }
 
+    /// The pages that a step touches over what it reads of them, to the nearest whole number.
+    fn sparsity(self, page_tokens: usize) -> u64 {
+        let first = self.layer.visible(self.span.queries().start).start;
+        let covered =
+            |grain: usize| self.span.context.next_multiple_of(grain) - first / grain * grain;
+        (covered(page_tokens) as f64 / covered(PageLayout::GRAIN) as f64).round() as u64
+    }
+
     /// Rows of queries and of outputs.
     fn rows(self) -> usize {
         self.batch * self.span.new_tokens * self.layer.heads
@@ -141,10 +149,14 @@ impl Plan {
         } else {
             "use a shorter context, a smaller batch, or fewer layouts and formats of the KV cache"
         };
-        let pools = Pools::plan(
-            machine,
-            &Demand { rotating, fixed: activations + scores + sources * 2, remedy },
-        )?;
+        let threads = settings.threads.iter().copied().max().unwrap_or(1);
+        let scratch =
+            caches.values().map(|(layout, _)| layout.scratch(threads)).max().unwrap_or_default();
+        // The reference keeps a score and a view for each position.
+        let checking = largest(&|case| 64.0 * case.span.context as f64);
+        let sparsity = cases.iter().map(|case| case.sparsity(page_tokens)).max().unwrap_or(1);
+        let fixed = activations + scores + scratch + checking + sources * 2;
+        let pools = Pools::plan(machine, &Demand { rotating, sparsity, fixed, remedy })?;
         Ok(Self {
             cases,
             pools,
@@ -306,7 +318,12 @@ impl AttentionWorkload {
             };
             let seen = layer.visible(span.queries().start + token % span.new_tokens).map(pair);
             let exact = reference::attention(queries.slice(s![token, head, ..]), seen);
-            reference::attention_agrees(outputs.slice(s![token, head, ..]), &exact, cold.arithmetic)
+            reference::attention_agrees(
+                outputs.slice(s![token, head, ..]),
+                &exact,
+                cold.arithmetic,
+                span.context,
+            )
         };
         let mut checked =
             (0..CHECKED_ROWS).map(|index| index * (case.rows() - 1) / (CHECKED_ROWS - 1));

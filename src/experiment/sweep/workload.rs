@@ -99,8 +99,12 @@ impl Plan {
             // Each single copy has a probe of its own size.
             Residence::Hot => (Vec::new(), working + sizes.values().copied().sum::<Bytes>() * 2),
         };
-        let demand =
-            Demand { rotating, fixed, remedy: "use a smaller shape or batch, or fewer formats" };
+        let demand = Demand {
+            rotating,
+            sparsity: 1,
+            fixed,
+            remedy: "use a smaller shape or batch, or fewer formats",
+        };
         let pools = Pools::plan(machine, &demand)?;
         Ok(Self {
             shape,

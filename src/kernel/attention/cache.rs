@@ -1,5 +1,6 @@
 //! The pages of a KV cache.
 
+use half::{bf16, f16};
 use ndarray::ArrayView3;
 
 use super::tiles::Route;
@@ -28,6 +29,8 @@ pub(crate) struct PageLayout {
 }
 
 impl PageLayout {
+    /// Tokens are read in runs of this many.
+    pub const GRAIN: usize = MAX_PANEL;
     const MAX_TOKENS: usize = 4096;
 
     pub fn new(kernels: &Kernels, layer: Heads, format: Format, tokens: usize) -> Result<Self> {
@@ -102,6 +105,8 @@ impl PageLayout {
 /// ```
 pub struct KvCache {
     pub(super) layout: PageLayout,
+    /// The largest magnitude that the format holds.
+    limit: f32,
     pages: usize,
     /// All the pages of one KV head, then those of the next.
     storage: Pages,
@@ -118,7 +123,12 @@ impl KvCache {
     ) -> Result<Self> {
         let layout = PageLayout::new(kernels, layer, format, page_tokens)?;
         let storage = Pages::new((layout.page_bytes().0 as usize).saturating_mul(pages))?;
-        Ok(Self { layout, pages, storage })
+        let limit = match format {
+            Format::F16 => f16::MAX.to_f32(),
+            Format::Q8_0 => 127.0 * f16::MAX.to_f32(),
+            _ => bf16::MAX.to_f32(),
+        };
+        Ok(Self { layout, limit, pages, storage })
     }
 
     /// Writes tokens from `position` on, into the pages that `table` names. `keys` and `values` are
@@ -139,6 +149,15 @@ impl KvCache {
             (tokens, layer.kv_heads, if layer.latent { 0 } else { layer.value_width }),
         )?;
         self.check_table(table, position.saturating_add(tokens))?;
+        // A masked slot is multiplied by zero, so one infinity would spoil every later user of its page.
+        if let Some(value) =
+            keys.iter().chain(values).find(|value| !(-self.limit..=self.limit).contains(*value))
+        {
+            return Err(Error::Invalid(format!(
+                "this cache holds values within ±{:e}, not {value:e}",
+                self.limit
+            )));
+        }
 
         let (keys, values) = (keys.as_standard_layout(), values.as_standard_layout());
         let (route, panel) = (&self.layout.route, self.layout.keys.panel);

@@ -6,9 +6,9 @@ use crate::machine::even_part;
 use crate::model::{Heads, Span};
 
 /// Rows of a unit: enough that rereading the cache for each is cheap, while they fit in L2.
-const UNIT_ROWS: usize = 192;
+pub(super) const UNIT_ROWS: usize = 192;
 /// Long sequences are split until each thread has about this many units.
-const UNITS_PER_THREAD: usize = 4;
+pub(super) const UNITS_PER_THREAD: usize = 4;
 /// A part of a split has at least so many tokens, to be worth its merging.
 const SHORTEST_PART: usize = 512;
 

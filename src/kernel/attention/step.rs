@@ -5,14 +5,15 @@ use std::slice;
 
 use ndarray::{Array3, ArrayView3, ArrayViewMut3};
 
-use super::cache::{KvCache, expect_size, row_of};
+use super::cache::{KvCache, PageLayout, expect_size, row_of};
 use super::pass::{Bench, Pass, Reading, Turn};
-use super::plan::{Plan, Sequence, Unit};
+use super::plan::{Plan, Sequence, UNIT_ROWS, UNITS_PER_THREAD, Unit};
 use super::softmax::{Running, Scores};
 use crate::error::Result;
 use crate::kernel::simd;
 use crate::kernel::tile::{CACHE_LINE, MAX_ROWS};
 use crate::machine::{SharedPointer, Team};
+use crate::units::Bytes;
 
 /// Floats after each row of partial results or of the score matrix. They hold the row's [`Running`],
 /// and keep rows from sharing a set of the cache.
@@ -25,6 +26,20 @@ pub enum Fusion {
     Fused,
     /// All unmasked scores are written out, then turned into weights, then multiplied by the values.
     Unfused,
+}
+
+impl PageLayout {
+    /// Floats in one worker's slot: a tile of scores, and a [`Bench`] for units of so many rows.
+    fn slot_len(&self, rows: usize) -> usize {
+        (MAX_ROWS * self.tokens + Bench::len(self, rows)).next_multiple_of(1024)
+    }
+
+    /// The most working memory that a fused step takes, whatever its context.
+    pub fn scratch(&self, threads: usize) -> Bytes {
+        let rows = UNIT_ROWS.max(self.layer.group());
+        let partials = UNITS_PER_THREAD * rows * (self.output_width() + ROW_END);
+        Bytes((4 * threads * (self.slot_len(rows) + partials)) as u64)
+    }
 }
 
 impl KvCache {
@@ -55,8 +70,7 @@ impl KvCache {
 
         let plan = Plan::new(layer, layout.tokens, sequences, team.size());
         let Some(most_rows) = plan.units.iter().map(|unit| unit.rows).max() else { return Ok(()) };
-        let slot_len =
-            (MAX_ROWS * layout.tokens + Bench::len(layout, most_rows)).next_multiple_of(1024);
+        let slot_len = layout.slot_len(most_rows);
         let partials_len = plan.partial_rows * (layout.output_width() + ROW_END);
         let mut matrix_starts = vec![0];
         for unit in plan.units.iter().filter(|_| fusion == Fusion::Unfused) {

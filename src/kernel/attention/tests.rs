@@ -105,7 +105,8 @@ impl Problem {
                 Array3::from_elem((queries.dim().0, layer.heads, layer.value_width), f32::NAN);
             cache.attend(team, fusion, &sequences, queries.view(), outputs.view_mut()).unwrap();
             for (row, (output, exact)) in outputs.rows().into_iter().zip(&expected).enumerate() {
-                let agrees = reference::attention_agrees(output, exact, cache.layout.arithmetic());
+                let agrees =
+                    reference::attention_agrees(output, exact, cache.layout.arithmetic(), 0);
                 assert!(
                     agrees,
                     "{kernels:?} {format} {fusion:?} {layer:?} {:?}, row {row}: {output} is not {exact}",
@@ -184,6 +185,21 @@ proptest! {
         let layer = Heads { heads: kv_heads * group, kv_heads, key_width, value_width: key_width - narrower, latent, window };
         with_team(threads, |team| Problem { page_tokens: 32 * panels, ..problem(layer, &spans) }.check_everywhere(team));
     }
+}
+
+#[test]
+fn a_value_that_the_format_cannot_hold_is_refused() {
+    let mut cache =
+        KvCache::new(&Kernels::best(), Heads::grouped(1, 1, 8), Format::F16, 32, 1).unwrap();
+    let mut store = |value| {
+        cache.store(
+            &[0],
+            0,
+            Array3::ones((1, 1, 8)).view(),
+            Array3::from_elem((1, 1, 8), value).view(),
+        )
+    };
+    assert_eq!([65_504.0, 1e5, f32::NAN].map(|value| store(value).is_ok()), [true, false, false]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Signs that a run does not describe the machine at rest.
 
-use crate::record::{Disturbance, Point, Record, Round};
+use crate::record::{Command, Disturbance, Point, Record, Round};
 use crate::roofline::Cost;
 use crate::statistics::{Sorted, median};
 use crate::units::Bytes;
@@ -32,8 +32,10 @@ pub(super) fn find(record: &Record) -> Vec<Disturbance> {
             found.push(Disturbance::Scatter { roofs: index, spread });
         }
     }
+    // A third of the landmark's bytes are writes, which the read roof does not limit.
+    let highest = HIGHEST_SHARE * if record.command == Command::Roofs { 1.5 } else { 1.0 };
     for (index, point) in
-        record.points.iter().enumerate().filter(|(_, point)| point.efficiency > HIGHEST_SHARE)
+        record.points.iter().enumerate().filter(|(_, point)| point.efficiency > highest)
     {
         found.push(Disturbance::AboveRoof {
             point: index,

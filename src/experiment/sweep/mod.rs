@@ -12,7 +12,7 @@ use super::session::{self, Progress, Session, Settings};
 use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::machine::{Machine, Team};
-use crate::measure::{Probe, Subject, Timed};
+use crate::measure::{Probe, Subject, Survey, Timed};
 use crate::record::{Command, Kernel, Record, Residence};
 use crate::roofline::Shape;
 use crate::units::Bytes;
@@ -124,21 +124,10 @@ fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
     let workload = Workload::new(team, plan)?;
     let mut survey = session.survey(team)?;
 
-    // Hot weights are held against a probe of their own size, wherever that size happens to live.
-    let mut ceilings = BTreeMap::new();
-    if plan.cache == Residence::Hot {
-        let caches = session.machine.caches_of(team.size());
-        for size in plan
-            .cases
-            .iter()
-            .map(|case| plan.shape.weight_bytes(case.format))
-            .unique_by(|size| size.0)
-        {
-            let level = caches.iter().find(|level| level.total() >= size);
-            let name = level.map_or("DRAM and cache".into(), |level| format!("L{}", level.level));
-            ceilings.insert(size, survey.add_ceiling(name, Probe::cache(team, kernels, size)?));
-        }
-    }
+    let ceilings = match plan.cache {
+        Residence::Cold => BTreeMap::new(),
+        Residence::Hot => add_cache_ceilings(plan, session, team, &mut survey)?,
+    };
     for &case in &plan.cases {
         let subject = Subject {
             kernel: case.kernel.to_string(),
@@ -163,6 +152,28 @@ fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
     }
     session.record.findings.format_errors = workload.format_errors(team)?;
     session.take(survey)
+}
+
+/// For each size of weights, the ceiling of the smallest cache that holds it. A level's probe
+/// rereads as much as the smallest weights in that level.
+fn add_cache_ceilings<'a>(
+    plan: &Plan,
+    session: &Session<'a>,
+    team: &'a Team,
+    survey: &mut Survey<'a>,
+) -> Result<BTreeMap<Bytes, usize>> {
+    let caches = session.machine.caches_of(team.size());
+    let sizes = plan.cases.iter().map(|case| plan.shape.weight_bytes(case.format)).sorted().dedup();
+    let mut ceilings = BTreeMap::new();
+    for (cache, sizes) in &sizes.chunk_by(|&size| caches.iter().find(|cache| cache.total() >= size))
+    {
+        let sizes: Vec<_> = sizes.collect();
+        let name = cache.map_or("DRAM and cache".into(), |cache| format!("L{}", cache.level));
+        let index =
+            survey.add_ceiling(name, Probe::cache(team, &session.settings.kernels, sizes[0])?);
+        ceilings.extend(sizes.into_iter().map(|size| (size, index)));
+    }
+    Ok(ceilings)
 }
 
 #[cfg(test)]

@@ -15,9 +15,9 @@ pub(super) struct Bench<'a> {
     query: &'a mut [f32],
     /// The unit's queries, packed tile by tile.
     queries: &'a mut [f32],
-    /// One tile's weights for one page, packed.
+    /// The softmax's weights for one page, packed: of one tile, or of all for a latent.
     weights: &'a mut [f32],
-    /// One page of a latent, as values.
+    /// One panel of a latent's page, as values.
     transposed: &'a mut [f32],
     /// For each of the unit's rows, its weighted sum of values and its softmax.
     pub outputs: &'a mut [f32],
@@ -28,12 +28,13 @@ impl<'a> Bench<'a> {
     fn sizes(layout: &PageLayout, rows: usize) -> [usize; 6] {
         let (layer, width) = (layout.layer, layout.output_width());
         let queries = rows * layout.keys.row_len(layer.key_width) / 4;
-        let transposed = if layer.latent { layout.tokens * width } else { 0 };
+        let (weights, transposed) =
+            if layer.latent { (rows, layout.values.panel) } else { (MAX_ROWS, 0) };
         let sizes = [
             layer.key_width,
             queries,
-            MAX_ROWS * layout.tokens,
-            transposed,
+            weights * layout.tokens,
+            transposed * layout.tokens,
             rows * width,
             2 * rows,
         ];
@@ -160,17 +161,6 @@ impl<'a> Pass<'a, '_> {
         for (entry, page) in unit.pages.clone().zip(pages_of(unit)) {
             let page_start = entry * layout.tokens;
             let next_page = upcoming.next().unwrap_or(page).as_ptr();
-            if let Some(transpose) =
-                layout.route.transpose.as_ref().filter(|_| reading != Reading::Keys)
-            {
-                let tokens = self.columns(0..unit.rows, page_start);
-                let values = &mut self.bench.transposed[..layout.tokens * layout.output_width()];
-                for token in tokens.step_by(layout.keys.panel) {
-                    let keys =
-                        &page[token / layout.keys.panel * layout.key_panel..][..layout.key_panel];
-                    transpose.transpose(keys, values, token, layout.tokens);
-                }
-            }
             let tiles = self.tiles().len();
             for (tile, rows) in self.tiles().enumerate() {
                 let columns = self.columns(rows.clone(), page_start);
@@ -190,6 +180,9 @@ impl<'a> Pass<'a, '_> {
                         },
                     );
                 }
+            }
+            if reading != Reading::Keys {
+                self.mix_latent(page, page_start);
             }
         }
     }
@@ -270,48 +263,85 @@ impl<'a> Pass<'a, '_> {
         );
     }
 
-    /// Adds the page's values, times `weights`, to the outputs of the turn's rows.
+    /// Adds the page's values, times `weights`, to the outputs of the turn's rows. For a latent it
+    /// only keeps the weights, and the walk adds the values when every tile has had its turn.
     pub fn mix(&mut self, turn: &Turn, weights: Scores) {
         let layout = &self.cache.layout;
-        let PageLayout { route, values, value_panel, .. } = layout;
-        let (rows, width) = (turn.rows.len(), layout.output_width());
-        let packed = bytemuck::cast_slice_mut(self.bench.weights);
-        for row in 0..rows {
-            route.values.pack_inputs(
-                &weights.values[row * weights.stride..][..turn.columns.len()],
-                row,
-                rows,
-                packed,
+        let start = self.weights_start(&turn.rows);
+        let packed = bytemuck::cast_slice_mut(&mut self.bench.weights[start..]);
+        for row in 0..turn.rows.len() {
+            let weights = &weights.values[row * weights.stride..][..turn.columns.len()];
+            layout.route.values.pack_inputs(weights, row, turn.rows.len(), packed);
+        }
+        let skipped = layout.values.panel_len(turn.columns.start);
+        for (panel, offset) in (layout.keys_len..layout.len).step_by(layout.value_panel).enumerate()
+        {
+            let values = &turn.page[offset + skipped..offset + layout.value_panel];
+            self.add_panel(
+                &turn.rows,
+                turn.columns.len(),
+                (panel, values),
+                turn.lookahead(offset + skipped),
             );
         }
-        let outputs = &mut self.bench.outputs[turn.rows.start * width..turn.rows.end * width];
-        let (skipped, len) =
-            (values.panel_len(turn.columns.start), values.panel_len(turn.columns.len()));
-        let (source, first) = if layout.layer.latent {
-            (bytemuck::cast_slice(self.bench.transposed), 0)
-        } else {
-            (turn.page, layout.keys_len)
-        };
-        let blocks = turn.columns.len() / values.depth;
-        for (index, column) in (0..width).step_by(values.panel).enumerate() {
-            let offset = first + index * value_panel + skipped;
-            let panel = source[offset..offset + len].as_ptr();
-            let job = Job {
-                weights: panel,
-                inputs: packed.as_ptr(),
-                rows,
-                blocks,
-                outputs: outputs[column..].as_mut_ptr(),
-                stride: width as isize,
-                accumulate: true,
-                lookahead: if layout.layer.latent {
-                    Lookahead { address: panel, step: 0 }
-                } else {
-                    turn.lookahead(offset)
-                },
-            };
-            // SAFETY: the slices above hold these blocks and outputs.
-            unsafe { route.values.multiply(&job) };
+    }
+
+    /// Turns a latent's keys into values one panel at a time, which stays in L1 while all the tiles use it.
+    fn mix_latent(&mut self, page: &[u8], page_start: usize) {
+        let layout = &self.cache.layout;
+        let Some(transpose) = &layout.route.transpose else { return };
+        let (tokens, width) = (self.columns(0..self.unit.rows, page_start), layout.values.panel);
+        let keys =
+            &page[tokens.start / width * layout.key_panel..tokens.end / width * layout.key_panel];
+        let values = std::mem::take(&mut self.bench.transposed);
+        for panel in 0..layout.output_width() / width {
+            transpose.transpose(
+                keys,
+                layout.key_panel,
+                panel * width,
+                &mut values[tokens.start * width..],
+            );
+            for rows in self.tiles() {
+                let columns = self.columns(rows.clone(), page_start);
+                let values: &[u8] = bytemuck::cast_slice(&values[columns.start * width..]);
+                self.add_panel(
+                    &rows,
+                    columns.len(),
+                    (panel, values),
+                    Lookahead { address: values.as_ptr(), step: 0 },
+                );
+            }
         }
+        self.bench.transposed = values;
+    }
+
+    fn weights_start(&self, rows: &Range<usize>) -> usize {
+        if self.cache.layout.layer.latent { rows.start * self.cache.layout.tokens } else { 0 }
+    }
+
+    /// Adds so many tokens of one panel of values, times the packed weights, to the outputs of `rows`.
+    fn add_panel(
+        &mut self,
+        rows: &Range<usize>,
+        tokens: usize,
+        (panel, values): (usize, &[u8]),
+        lookahead: Lookahead,
+    ) {
+        let layout = &self.cache.layout;
+        let (geometry, width) = (layout.values, layout.output_width());
+        let weights = &self.bench.weights[self.weights_start(rows)..][..rows.len() * tokens];
+        let outputs = &mut self.bench.outputs[rows.start * width..rows.end * width];
+        let job = Job {
+            weights: values[..geometry.panel_len(tokens)].as_ptr(),
+            inputs: weights.as_ptr().cast(),
+            rows: rows.len(),
+            blocks: tokens / geometry.depth,
+            outputs: outputs[panel * geometry.panel..].as_mut_ptr(),
+            stride: width as isize,
+            accumulate: true,
+            lookahead,
+        };
+        // SAFETY: the slices above hold these blocks and outputs.
+        unsafe { layout.route.values.multiply(&job) };
     }
 }

@@ -38,27 +38,29 @@ impl<T: Token, E: Rowwise<T>> ValueTile for FloatTile<T, E> {
 
 /// Reads keys as values, which is how MLA gets by with one copy of its latent.
 pub(super) trait Transpose: Send + Sync {
-    /// Widens one panel of keys into `values`: f32 panels of `page_tokens` tokens, from `first_token` on.
-    fn transpose(&self, keys: &[u8], values: &mut [f32], first_token: usize, page_tokens: usize);
+    /// Writes, as f32, the panel of values that begins at `first_k` of each key. `keys` are panels of `panel_len` bytes.
+    fn transpose(&self, keys: &[u8], panel_len: usize, first_k: usize, values: &mut [f32]);
 }
 
 impl<S: Simd, E: Element<S>> Transpose for FloatTile<S, E> {
-    fn transpose(&self, keys: &[u8], values: &mut [f32], first_token: usize, page_tokens: usize) {
+    fn transpose(&self, keys: &[u8], panel_len: usize, first_k: usize, values: &mut [f32]) {
         const { assert!(E::PER_LANE == 1) };
-        assert!(first_token + S::PANEL <= page_tokens && keys.len() >= E::BLOCK_BYTES);
+        assert!(panel_len >= E::BLOCK_BYTES && first_k.is_multiple_of(S::PANEL));
         let (simd, depth) = (self.0, self.geometry().depth);
-        let last_block = keys.len() / E::BLOCK_BYTES - 1;
+        let last_block = panel_len / E::BLOCK_BYTES - 1;
         simd.enter(
             #[inline(always)]
             move || {
-                for (panel, values) in values.chunks_exact_mut(page_tokens * S::PANEL).enumerate() {
+                // Rounding it shows the compiler which word of its block each row is.
+ let first_k = first_k / S::PANEL * S::PANEL;
+ for (keys, values) in keys.chunks_exact(panel_len).zip(values.chunks_exact_mut(S::PANEL * S::PANEL)) {
                     // A square is one vector of tokens by one vector of the width.
                     for square in 0..S::VECTORS * S::VECTORS {
                         let (tokens, across) = (square / S::VECTORS, square % S::VECTORS * S::LANES);
                         let mut rows = [simd.splat(0.0); MAX_LANES];
                         unrolled!(row in S::LANES => {
                             // Lanes past the keys' width are padding, so any block will do for them.
-                            let k = panel * S::PANEL + across + row;
+                            let k = first_k + across + row;
                             // SAFETY: the block is one of `keys`.
                             rows[row] = unsafe {
                                 let block = keys.as_ptr().add((k / depth).min(last_block) * E::BLOCK_BYTES);
@@ -73,8 +75,8 @@ impl<S: Simd, E: Element<S>> Transpose for FloatTile<S, E> {
                             });
                         });
                         unrolled!(row in S::LANES => {
-                            let token = first_token + tokens * S::LANES + row;
-                            // SAFETY: the assertion keeps the token within this panel of `values`.
+                            let token = tokens * S::LANES + row;
+                            // SAFETY: `values` has a panel's width for each of these tokens.
                             unsafe { simd.store(values.as_mut_ptr().add(token * S::PANEL + across), rows[row]) };
                         });
                     }

@@ -105,7 +105,7 @@ fn landmark(group: &Group) -> Option<String> {
     let writes = if point.efficiency < 1.0 {
         " The roof is for reads alone; this also writes, and a write usually costs a read too."
     } else {
-        ""
+        " The roof is for reads alone; this also writes, and some CPUs can do both at once."
     };
     Some(format!(
         "As a landmark, {} does {} and is {}-bound: {}, at {} of its roof.{writes}",

@@ -137,7 +137,7 @@ impl<'a> Probe<'a> {
             read(pattern);
             start.elapsed().as_secs_f64()
         };
-        let trials = [(); 15].map(|()| PATTERNS.map(&mut time));
+        let trials = [(); 51].map(|()| PATTERNS.map(&mut time));
         let against_plain =
             |index: usize| median(trials.iter().map(|trial| trial[index] / trial[0]));
         let best = (0..PATTERNS.len())

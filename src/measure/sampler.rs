@@ -17,7 +17,7 @@ const STEADY_PACE: f64 = 0.85;
 /// No median rests on fewer rounds.
 const FEWEST_STEADY: usize = 3;
 /// How far a disturbed run may overrun its time, to collect more steady rounds.
-const MOST_OVERRUN: f64 = 1.25;
+const MOST_OVERRUN: f64 = 1.15;
 
 pub(super) trait Clock {
     fn now(&self) -> Seconds;
@@ -71,11 +71,16 @@ pub(crate) struct Effort {
     pub time: Seconds,
     pub fewest_rounds: usize,
     pub most_rounds: usize,
+    /// How often, in one visit, a short task and its first probe alternate. On a shared host, bandwidth
+    /// varies by a tenth from one millisecond to the next, and one pair of samples would show that.
+    pub turns: usize,
 }
 
 impl Effort {
-    pub const FULL: Self = Self { time: Seconds(12.0), fewest_rounds: 5, most_rounds: 60 };
-    pub const QUICK: Self = Self { time: Seconds(1.2), fewest_rounds: 3, most_rounds: 15 };
+    pub const FULL: Self =
+        Self { time: Seconds(14.0), fewest_rounds: 5, most_rounds: 30, turns: 4 };
+    pub const QUICK: Self =
+        Self { time: Seconds(1.2), fewest_rounds: 3, most_rounds: 15, turns: 1 };
 }
 
 /// A task's turn in a round, and the probes to run on both sides of it.
@@ -88,7 +93,7 @@ pub(super) struct Visit {
 #[derive(Clone, Debug)]
 pub(super) struct Sample {
     pub seconds: Seconds,
-    /// For each probe of the visit, the mean of its steps before and after.
+    /// For each probe of the visit, the mean of its steps before, between and after.
     pub beside: Vec<Seconds>,
 }
 
@@ -113,10 +118,7 @@ impl Samples {
     fn judge_rounds(&mut self) {
         let mut log_paces = vec![0.0; self.of_task[0].len()];
         for rounds in &self.of_task {
-            let means: Vec<_> = rounds
-                .iter()
-                .map(|times| times.iter().map(|t| t.0).sum::<f64>() / times.len() as f64)
-                .collect();
+            let means: Vec<_> = rounds.iter().map(|times| mean(times.iter().copied()).0).collect();
             let usual = median(means.iter().copied());
             for (log_pace, mean) in log_paces.iter_mut().zip(means) {
                 *log_pace += (usual / mean).ln() / self.of_task.len() as f64;
@@ -148,7 +150,7 @@ impl<C: Clock> Sampler<'_, C> {
         };
         loop {
             let done = samples.rounds.len();
-            self.round(&repeats, &mut samples, &|elapsed, within| {
+            self.round(&repeats, effort.turns, &mut samples, &|elapsed, within| {
                 let rounds = done as f64 + within;
                 let by_time =
                     ((elapsed.0 - began.0) / effort.time.0).max(rounds / effort.most_rounds as f64);
@@ -195,6 +197,7 @@ impl<C: Clock> Sampler<'_, C> {
     fn round(
         &mut self,
         repeats: &[usize],
+        turns: usize,
         samples: &mut Samples,
         progress: &dyn Fn(Seconds, f64),
     ) -> Result<()> {
@@ -205,34 +208,47 @@ impl<C: Clock> Sampler<'_, C> {
         if round % 2 == 1 {
             order.reverse();
         }
-        let mut fresh: Vec<(usize, Seconds)> = Vec::new();
+        let mut just_run = Vec::new();
         for (position, &visit) in order.iter().enumerate() {
             let (task, probes) = (self.visits[visit].task, self.visits[visit].beside.clone());
             let mut take = |task: usize| {
                 self.time(task, repeats[task])
                     .inspect(|&step| samples.of_task[task][round].push(step))
             };
-            let mut before = Vec::new();
+            // What the last visit ran after its task serves this one as before.
+            let mut taken: Vec<(usize, Seconds)> = just_run;
             for &probe in &probes {
-                before.push(
-                    fresh
-                        .iter()
-                        .find(|(ran, _)| *ran == probe)
-                        .map_or_else(|| take(probe), |&(_, step)| Ok(step))?,
-                );
+                if taken.iter().all(|(ran, _)| *ran != probe) {
+                    taken.push((probe, take(probe)?));
+                }
             }
-            let seconds = take(task)?;
-            fresh = probes.iter().map(|&probe| Ok((probe, take(probe)?))).collect::<Result<_>>()?;
-            let beside = before
-                .iter()
-                .zip(&fresh)
-                .map(|(&before, &(_, after))| (before + after) * 0.5)
-                .collect();
-            samples.of_visit[visit].push(Sample { seconds, beside });
+            let (before, mut spent) = (taken.len(), Seconds(0.0));
+            for turn in 0..turns {
+                if spent < SHORTEST_SAMPLE * turns as f64 {
+                    let step = take(task)?;
+                    taken.push((task, step));
+                    spent = spent + step * repeats[task] as f64;
+                }
+                for &probe in probes.iter().take(if turn + 1 < turns { 1 } else { probes.len() }) {
+                    taken.push((probe, take(probe)?));
+                }
+            }
+            let mean_of = |task: usize| {
+                mean(taken.iter().filter(|(ran, _)| *ran == task).map(|(_, step)| *step))
+            };
+            samples.of_visit[visit].push(Sample {
+                seconds: mean_of(task),
+                beside: probes.iter().copied().map(mean_of).collect(),
+            });
+            just_run = taken.split_off(before);
             progress(self.clock.now(), (position + 1) as f64 / order.len() as f64);
         }
         Ok(())
     }
+}
+
+fn mean(times: impl Iterator<Item = Seconds> + Clone) -> Seconds {
+    times.clone().sum::<Seconds>() * (times.count() as f64).recip()
 }
 
 #[cfg(test)]
@@ -265,7 +281,7 @@ mod tests {
     }
 
     /// Task 0 is the probe.
-    const STEPS: [f64; 5] = [1e-3, 2e-6, 4e-3, 0.05, 0.25];
+    const STEPS: [f64; 5] = [1e-3, 2e-6, 4e-3, 0.05, 0.45];
 
     fn sample(slowness: fn(f64) -> f64, effort: Effort) -> (Samples, f64) {
         let machine = FakeMachine { now: Cell::new(0.0), slowness };
@@ -286,18 +302,18 @@ mod tests {
         (0..STEPS.len())
             .for_each(|task| assert_close(samples.steady(task).median(), STEPS[task], 1e-6));
         assert!(samples.rounds.iter().all(|round| round.steady));
-        assert!((12.0..12.4).contains(&took), "{took}");
+        assert!((14.0..14.6).contains(&took), "{took}");
     }
 
     #[test]
     fn load_that_starts_halfway_is_left_out_and_bends_no_curve() {
-        let (samples, took) = sample(|now| if now < 6.0 { 1.0 } else { 2.0 }, Effort::FULL);
+        let (samples, took) = sample(|now| if now < 7.0 { 1.0 } else { 2.0 }, Effort::FULL);
         (0..STEPS.len())
             .for_each(|task| assert_close(samples.steady(task).median(), STEPS[task], 1e-6));
         let last = samples.rounds.last().unwrap();
         assert!(!last.steady && samples.rounds[0].steady);
         assert_close(last.pace, 0.5, 1e-6);
-        assert!((15.0..15.7).contains(&took), "{took}");
+        assert!((16.1..17.3).contains(&took), "{took}");
     }
 
     #[test]
@@ -316,7 +332,7 @@ mod tests {
 
     #[test]
     fn a_short_disturbed_run_goes_on_until_three_rounds_agree() {
-        let (samples, _) = sample(|now| if now < 1.0 { 1.0 } else { 4.0 }, Effort::QUICK);
+        let (samples, _) = sample(|now| if now < 1.6 { 1.0 } else { 4.0 }, Effort::QUICK);
         assert!(samples.rounds.iter().filter(|round| round.steady).count() >= 3);
         assert!((4..=9).contains(&samples.rounds.len()));
     }

@@ -1,4 +1,7 @@
 //! Real LLM decode and prefill kernels on a measured roofline.
+//!
+//! [`experiment`] measures and returns a [`record`], which [`report`] draws. [`kernel`] has the matrix
+//! products and attention on their own, on the threads of a [`machine`].
 
 mod analysis;
 mod error;

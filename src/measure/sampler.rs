@@ -281,7 +281,7 @@ mod tests {
     }
 
     /// Task 0 is the probe.
-    const STEPS: [f64; 5] = [1e-3, 2e-6, 4e-3, 0.05, 0.45];
+    const STEPS: [f64; 5] = [1e-3, 2e-6, 4e-3, 0.05, 0.25];
 
     fn sample(slowness: fn(f64) -> f64, effort: Effort) -> (Samples, f64) {
         let machine = FakeMachine { now: Cell::new(0.0), slowness };
@@ -302,7 +302,7 @@ mod tests {
         (0..STEPS.len())
             .for_each(|task| assert_close(samples.steady(task).median(), STEPS[task], 1e-6));
         assert!(samples.rounds.iter().all(|round| round.steady));
-        assert!((14.0..14.6).contains(&took), "{took}");
+        assert!((14.0..14.4).contains(&took), "{took}");
     }
 
     #[test]
@@ -313,7 +313,7 @@ mod tests {
         let last = samples.rounds.last().unwrap();
         assert!(!last.steady && samples.rounds[0].steady);
         assert_close(last.pace, 0.5, 1e-6);
-        assert!((16.1..17.3).contains(&took), "{took}");
+        assert!((16.1..16.8).contains(&took), "{took}");
     }
 
     #[test]
@@ -332,7 +332,7 @@ mod tests {
 
     #[test]
     fn a_short_disturbed_run_goes_on_until_three_rounds_agree() {
-        let (samples, _) = sample(|now| if now < 1.6 { 1.0 } else { 4.0 }, Effort::QUICK);
+        let (samples, _) = sample(|now| if now < 1.0 { 1.0 } else { 4.0 }, Effort::QUICK);
         assert!(samples.rounds.iter().filter(|round| round.steady).count() >= 3);
         assert!((4..=9).contains(&samples.rounds.len()));
     }

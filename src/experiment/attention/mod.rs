@@ -1,11 +1,14 @@
 //! What moves attention on the roofline, given that batching does not?
 
+mod case;
+mod plan;
 mod workload;
 
 use itertools::{Itertools, iproduct};
 
-use self::workload::Plan;
-pub use self::workload::{AttentionCase, AttentionWorkload};
+pub use self::case::AttentionCase;
+use self::plan::Plan;
+pub use self::workload::AttentionWorkload;
 use super::session::{self, Progress, Session, Settings};
 use crate::error::Result;
 use crate::format::Format;

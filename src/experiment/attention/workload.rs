@@ -2,196 +2,24 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashSet};
-use std::fmt;
 
 use ndarray::{Array3, ArrayView3, ArrayViewMut3, s};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 use rand::seq::SliceRandom;
 
+use super::case::AttentionCase;
+use super::plan::{DISTINCT_PAGES, Plan};
 use crate::error::{Error, Result};
-use crate::experiment::session::{self, Settings};
 use crate::format::{Arithmetic, Format};
-use crate::kernel::{Fusion, Kernels, KvCache, PageLayout, Sequence, reference};
-use crate::machine::{Machine, Team};
-use crate::measure::{Demand, Matrix, Pools, Subject};
-use crate::model::{Heads, Span};
-use crate::record::{AttentionKernel, AttentionStep, Phase};
-use crate::roofline::Cost;
-use crate::units::Bytes;
+use crate::kernel::{Fusion, KvCache, Sequence, reference};
+use crate::machine::Team;
+use crate::measure::Matrix;
+use crate::model::Heads;
+use crate::record::AttentionKernel;
 
-/// A cache repeats this many distinct pages, so the reference needs no second copy of it. It is prime,
-/// so that a page out of place changes the result.
-const DISTINCT_PAGES: usize = 7;
 /// Rows of the output that are held against the reference, spread over sequences, tokens and heads.
 const CHECKED_ROWS: usize = 24;
-
-/// One point of an attention run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct AttentionCase {
-    /// What runs.
-    pub kernel: AttentionKernel,
-    /// How the cache is stored.
-    pub format: Format,
-    /// The layer.
-    pub layer: Heads,
-    /// Each sequence's context and queries.
-    pub span: Span,
-    /// Decode or prefill.
-    pub phase: Phase,
-    /// Sequences.
-    pub batch: usize,
-}
-
-impl AttentionCase {
-    /// The work of one step. `naive` also pays for its scores.
-    pub fn cost(self) -> Cost {
-        let fused = self.layer.cost(self.format, self.span).times(self.batch);
-        Cost { bytes: fused.bytes + self.score_bytes(), ..fused }
-    }
-
-    /// Each score is an f32 that is written, read, written as a weight, and read again.
-    fn score_bytes(self) -> Bytes {
-        Bytes(16) * self.written_scores()
-    }
-
-    fn written_scores(self) -> u64 {
-        if self.kernel == AttentionKernel::Naive {
-            self.layer.scores(self.span).saturating_mul(self.batch as u64)
-        } else {
-            0
-        }
-    }
-
-    /// The pages that a step touches over what it reads of them, to the nearest whole number.
-    fn sparsity(self, page_tokens: usize) -> u64 {
-        let first = self.layer.visible(self.span.queries().start).start;
-        let covered =
-            |grain: usize| self.span.context.next_multiple_of(grain) - first / grain * grain;
-        (covered(page_tokens) as f64 / covered(PageLayout::GRAIN) as f64).round() as u64
-    }
-
-    /// Rows of queries and of outputs.
-    fn rows(self) -> usize {
-        self.batch * self.span.new_tokens * self.layer.heads
-    }
-}
-
-impl fmt::Display for AttentionCase {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kernel, format, layer, span, phase, batch } = self;
-        write!(
-            f,
-            "{kernel} {phase} of {layer} in {format} at context {} and batch {batch}",
-            span.context
-        )
-    }
-}
-
-/// A run that is known to fit in memory.
-pub(super) struct Plan {
-    pub cases: Vec<AttentionCase>,
-    pub pools: Pools,
-    /// For each cache, its layout and the most pages that a step takes.
-    caches: BTreeMap<(Heads, Format), (PageLayout, usize)>,
-    page_tokens: usize,
-    kernels: Kernels,
-    seed: u64,
-}
-
-impl Plan {
-    pub fn new(
-        machine: &Machine,
-        settings: &Settings,
-        page_tokens: usize,
-        cases: Vec<AttentionCase>,
-    ) -> Result<Self> {
-        session::check_points(cases.len() * settings.threads.len())?;
-        let mut caches = BTreeMap::new();
-        for case in &cases {
-            let layout = PageLayout::new(&settings.kernels, case.layer, case.format, page_tokens)?;
-            let (_, pages) =
-                caches.entry((case.layer, case.format)).or_insert((layout, DISTINCT_PAGES));
-            *pages = (case.batch * case.span.context.div_ceil(page_tokens)).max(*pages);
-        }
-        settings.validate()?;
-
-        // Absurd requests overflow a u64, and need only come out as too big.
-        let bytes = |amount: f64| Bytes(amount.min(1e15) as u64);
-        let largest = |amount: &dyn Fn(&AttentionCase) -> f64| {
-            bytes(cases.iter().map(amount).fold(0.0, f64::max))
-        };
-        let widths = |layer: Heads| 4.0 * (layer.key_width + layer.value_width) as f64;
-        let activations = largest(&|case| case.rows() as f64 * widths(case.layer));
-        // The matrix is stored in whole pages, for runs of queries.
-        let padding = |case: &AttentionCase| {
-            if case.kernel == AttentionKernel::Naive {
-                case.rows() as f64 * (2 * page_tokens + 256) as f64
-            } else {
-                0.0
-            }
-        };
-        let scores = largest(&|case| 4.0 * (case.written_scores() as f64 + padding(case)));
-        let sources = bytes(
-            caches
-                .keys()
-                .map(|&(layer, _)| {
-                    (DISTINCT_PAGES * page_tokens * layer.kv_heads) as f64 * widths(layer)
-                })
-                .sum(),
-        );
-        let rotating: Vec<_> = caches
-            .values()
-            .map(|(layout, pages)| bytes(layout.page_bytes().0 as f64 * *pages as f64))
-            .collect();
-        let remedy = if scores > rotating.iter().copied().sum() {
-            "naive writes out a score matrix that grows with the square of the context, so leave it out or use a shorter context"
-        } else {
-            "use a shorter context, a smaller batch, or fewer layouts and formats of the KV cache"
-        };
-        let threads = settings.threads.iter().copied().max().unwrap_or(1);
-        let scratch =
-            caches.values().map(|(layout, _)| layout.scratch(threads)).max().unwrap_or_default();
-        // The reference keeps a score and a view for each position.
-        let checking = largest(&|case| 64.0 * case.span.context as f64);
-        let sparsity = cases.iter().map(|case| case.sparsity(page_tokens)).max().unwrap_or(1);
-        let fixed = activations + scores + scratch + checking + sources * 2;
-        let pools = Pools::plan(machine, &Demand { rotating, sparsity, fixed, remedy })?;
-        Ok(Self {
-            cases,
-            pools,
-            caches,
-            page_tokens,
-            kernels: settings.kernels.clone(),
-            seed: settings.seed,
-        })
-    }
-
-    pub fn subject(&self, case: AttentionCase) -> Subject {
-        let AttentionCase { kernel, format, layer, span, phase, batch } = case;
-        let step = AttentionStep {
-            phase,
-            layer,
-            span,
-            kv_format: format,
-            kv_cache_bytes: layer.cache_bytes(format, span) * batch as u64,
-            score_bytes: case.score_bytes(),
-            page_tokens: self.page_tokens,
-            tokens_per_second: 0.0,
-        };
-        let arithmetic = self.caches[&(layer, format)].0.arithmetic();
-        Subject {
-            kernel: kernel.to_string(),
-            format,
-            arithmetic,
-            shape: None,
-            batch,
-            attention: Some(step),
-            cost: case.cost(),
-            ceiling: None,
-        }
-    }
-}
 
 /// A filled cache that is many times the CPU's caches. Each step takes its next pages.
 struct ColdCache {

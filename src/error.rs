@@ -21,7 +21,9 @@ pub enum Error {
         available: String,
     },
     /// The job does not fit in memory.
-    #[error("this job needs {needed} of memory, but only {available} is available; {remedy}")]
+    #[error(
+        "this job needs at least {needed} of memory, but only {available} is available; {remedy}"
+    )]
     TooBig {
         /// What the job takes.
         needed: Bytes,

@@ -302,7 +302,10 @@ mod tests {
         (0..STEPS.len())
             .for_each(|task| assert_close(samples.steady(task).median(), STEPS[task], 1e-6));
         assert!(samples.rounds.iter().all(|round| round.steady));
-        assert!((14.0..14.4).contains(&took), "{took}");
+        assert!(samples.rounds.len() == Effort::FULL.most_rounds && took < 14.0, "{took}");
+
+        let (_, took) = sample(|_| 2.0, Effort::FULL);
+        assert!((14.0..14.8).contains(&took), "{took}");
     }
 
     #[test]

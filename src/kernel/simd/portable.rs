@@ -85,23 +85,21 @@ impl ByteDot for Portable {
 #[inline(always)]
 unsafe fn load_upper_halves(from: *const u8) -> i32x4 {
     // SAFETY: the caller vouches for eight bytes.
-    let halves = unsafe { from.cast::<[u16; 4]>().read_unaligned() };
-    i32x4::from_array(halves.map(i32::from)) << 16
+    let halves = unsafe { from.cast::<u64>().read_unaligned() };
+    let halves: i16x8 = cast([halves, 0]);
+    // Each value fills its lane twice, so the shift is right in either byte order.
+    cast::<_, i32x4>(halves.interleave_low(halves)) << 16
 }
 
-/// Moves the bits into place and corrects the exponent, with no branch and no subnormal f32.
+/// Moves the bits into place and corrects the exponent, with no branch.
 #[inline(always)]
 fn widen_f16(upper: i32x4) -> f32x4 {
-    const EXPONENT_ONE: i32 = 1 << 23;
-    let bits: i32x4 = (upper & i32x4::splat(i32::MAX)) >> 3;
-    let rebias = i32x4::splat((127 - 15) * EXPONENT_ONE);
-    let not_finite = bits.simd_gt(i32x4::splat(31 * EXPONENT_ONE - 1));
-    // A subnormal f16 gets an implicit leading one, which the subtraction takes away again.
-    let subnormal = bits.simd_lt(i32x4::splat(EXPONENT_ONE));
-    let biased = bits + rebias + (not_finite & rebias) + (subnormal & i32x4::splat(EXPONENT_ONE));
-    let leading_one = subnormal & (rebias + i32x4::splat(EXPONENT_ONE));
-    (cast::<_, f32x4>(biased) - cast::<_, f32x4>(leading_one))
-        | cast::<_, f32x4>(upper & i32x4::splat(i32::MIN))
+    let (f16_exponent, f32_exponent) = (i32x4::splat(0x7c00_0000), i32x4::splat(0x7f80_0000));
+    // The shift copies the sign into three bits, which the mask clears again.
+    let moved: i32x4 = (upper >> 3) & i32x4::splat(!0x7000_0000);
+    // 2¹¹² is the difference of the two biases. As a multiply, it gets subnormals right too.
+    let finite = cast::<_, f32x4>(moved) * f32x4::splat(f32::from_bits((127 + 112) << 23));
+    finite | cast::<_, f32x4>((upper & f16_exponent).simd_eq(f16_exponent) & f32_exponent)
 }
 
 #[cfg(test)]

@@ -122,6 +122,7 @@ impl<T: Token, E: Element<T>> Recipe for FloatTile<T, E> {
     #[inline(always)]
     fn peak(self, turns: usize) -> usize {
         let instructions = saturate::<T::Simd, _>(
+            T::Simd::ROWS,
             turns,
             self.0.simd().splat(1.0),
             #[inline(always)]

@@ -146,11 +146,14 @@ impl<D: ByteDot, const BITS: usize> Recipe for IntegerTile<D, BITS> {
 
     #[inline(always)]
     fn peak(self, turns: usize) -> usize {
+        // Signed weights take several instructions and their registers, so a taller probe would spill.
+        let rows = if D::BYTE_OFFSET == 0 { D::DOT_ROWS } else { D::Simd::ROWS };
         let instructions = saturate::<D::Simd, _>(
+            rows,
             turns,
             self.0.simd().splat_int(0x0102_0304),
             #[inline(always)]
-            |sum, weights, inputs| self.dot(sum, weights, inputs),
+            |sum, weights, inputs| self.0.simd().pin_int(self.dot(sum, weights, inputs)),
         );
         instructions * D::Simd::LANES * 4
     }

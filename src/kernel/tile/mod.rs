@@ -279,10 +279,11 @@ unsafe fn run<T: Recipe, const R: usize>(recipe: T, job: &Job) {
     );
 }
 
-/// Runs `multiply_add` on enough independent sums to hide its latency, and returns how often.
+/// Runs `multiply_add` on `rows` rows of independent sums, to hide its latency, and returns how often.
 /// The reads are volatile so that no product can be hoisted out of the loop or shared between rows.
 #[inline(always)]
 fn saturate<S: Simd, V: Copy>(
+    rows: usize,
     turns: usize,
     operand: V,
     multiply_add: impl Fn(V, V, V) -> V,
@@ -296,17 +297,17 @@ fn saturate<S: Simd, V: Copy>(
         for (vector, weight) in weights[..S::VECTORS].iter_mut().enumerate() {
             *weight = read(MAX_ROWS + vector);
         }
-        for (row, sums) in sums[..S::ROWS].iter_mut().enumerate() {
+        for (row, sums) in sums[..rows].iter_mut().enumerate() {
             let input = read(row);
             for vector in 0..S::VECTORS {
                 sums[vector] = multiply_add(sums[vector], weights[vector], input);
             }
         }
     }
-    for sums in &sums[..S::ROWS] {
+    for sums in &sums[..rows] {
         for &sum in &sums[..S::VECTORS] {
             std::hint::black_box(sum);
         }
     }
-    turns * S::ROWS * S::VECTORS
+    turns * rows * S::VECTORS
 }

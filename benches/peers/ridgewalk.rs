@@ -5,11 +5,12 @@ use std::error::Error;
 use std::time::Instant;
 
 use ridgewalk::experiment::{
-    Attention, AttentionCase, AttentionWorkload, Case, KvHeads, Settings, Sweep, Workload,
+    Attention, AttentionCase, AttentionWorkload, Case, Settings, Sweep, Workload,
 };
 use ridgewalk::format::Format;
 use ridgewalk::input::{counts, names};
 use ridgewalk::machine::{Machine, Team, Workers};
+use ridgewalk::model::KvHeads;
 use ridgewalk::record::{AttentionKernel, Kernel, Phase};
 use ridgewalk::roofline::Shape;
 use serde::Deserialize;

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use ridgewalk::experiment::{Attention, KvHeads, Settings, Sweep};
+use ridgewalk::experiment::{Attention, Settings, Sweep};
 use ridgewalk::format::Format;
 use ridgewalk::input::{counts, kv_heads, names};
 use ridgewalk::kernel::{DotProducts, Isa, Kernels};
 use ridgewalk::machine::Machine;
+use ridgewalk::model::KvHeads;
 use ridgewalk::record::{AttentionKernel, Kernel, Phase, Residence};
 use ridgewalk::roofline::Shape;
 

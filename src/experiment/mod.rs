@@ -26,4 +26,3 @@ pub use self::attention::{Attention, AttentionCase, AttentionWorkload};
 pub use self::roofs::roofs;
 pub use self::session::{Progress, Settings};
 pub use self::sweep::{Case, Sweep, Workload};
-pub use crate::model::KvHeads;

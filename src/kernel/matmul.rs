@@ -90,7 +90,7 @@ impl Plan {
         let blocks = inputs.div_ceil(geometry.depth);
         let tiles = geometry.tiles(batch);
         let mut bands = batch.div_ceil(BAND_ROWS);
-        let band_bytes = batch.div_ceil(bands) * blocks * geometry.input_block;
+        let band_bytes = batch.div_ceil(bands) * geometry.row_len(inputs);
         let private_inputs = band_bytes * threads <= PRIVATE_INPUT_BYTES;
         // Sharing out rows rather than outputs lets each worker pack only its own.
         if private_inputs
@@ -102,7 +102,7 @@ impl Plan {
         let streamed = batch * STREAMED_BYTES_PER_ROW <= geometry.weight_block;
         let chunk_bytes =
             if streamed { STREAMED_CHUNK_BYTES_PER_OUTPUT } else { CHUNK_BYTES_PER_OUTPUT };
-        let lane_bytes = blocks * geometry.weight_block / geometry.panel;
+        let lane_bytes = geometry.panel_len(inputs) / geometry.panel;
         Self {
             geometry,
             batch,

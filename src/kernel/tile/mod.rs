@@ -147,11 +147,7 @@ impl<T: Recipe> Tile for T {
     }
 
     fn pack_inputs(&self, values: &[f32], row: usize, rows: usize, tile: &mut [u8]) {
-        assert!(
-            row < rows
-                && tile.len()
-                    >= values.len().div_ceil(T::GEOMETRY.depth) * rows * T::GEOMETRY.input_block
-        );
+        assert!(row < rows && tile.len() >= rows * T::GEOMETRY.row_len(values.len()));
         let tile = tile.as_mut_ptr();
         self.token().enter(
             #[inline(always)]

@@ -49,6 +49,34 @@ impl Format {
     }
 }
 
+/// A way to store values that can be counted, whether or not a kernel runs it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Encoding {
+    /// One that is run too.
+    Format(Format),
+    /// One byte for each value.
+    Fp8,
+    /// So many bits for each value, scales included.
+    Bits(f64),
+}
+
+impl From<Format> for Encoding {
+    fn from(format: Format) -> Self {
+        Self::Format(format)
+    }
+}
+
+impl Encoding {
+    /// The bytes that a row of `values` takes, which need not be whole.
+    pub(crate) fn row_bytes(self, values: usize) -> f64 {
+        match self {
+            Self::Format(format) => format.row_bytes(values).0 as f64,
+            Self::Fp8 => values as f64,
+            Self::Bits(bits) => values as f64 * bits / 8.0,
+        }
+    }
+}
+
 /// A kind of multiply-add. Each has a compute roof of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Display, Serialize, Deserialize)]

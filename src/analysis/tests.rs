@@ -40,6 +40,7 @@ fn point(kernel: Kernel, batch: usize, times: &[f64]) -> Point {
     let cost = shape.matmul_cost(Format::F32, batch);
     let samples: Vec<_> = times.iter().copied().map(Seconds).collect();
     Point {
+        model: None,
         roofs: 0,
         ceiling: None,
         source: Source::Measured,

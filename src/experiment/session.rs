@@ -94,6 +94,7 @@ impl<'a> Session<'a> {
             seed: settings.seed,
             quick: settings.quick,
             machine: machine.host().clone(),
+            model: None,
             roofs: Vec::new(),
             points: Vec::new(),
             findings: Findings {

@@ -107,6 +107,7 @@ fn sound_point(record: &Record, point: &Point) -> bool {
     ];
     let fits_command = match record.command {
         Command::Attention => sound_attention(point),
+        Command::Decode => point.model.is_some(),
         Command::Sweep | Command::Roofs => point.attention.is_none(),
     };
     has_roofs && fits_command && figures.into_iter().all(plausible) && point.spread >= 0.0

@@ -172,6 +172,7 @@ impl Entry {
                 tokens_per_second: (batch * step.span.new_tokens) as f64 / times.median(),
                 ..step
             }),
+            model: None,
             cost,
             seconds: Seconds(times.median()),
             efficiency: median(steady().map(|sample| least_time(sample) / sample.seconds)),

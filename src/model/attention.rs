@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::format::Format;
+use crate::format::{Encoding, Format};
 use crate::roofline::Cost;
 use crate::units::{Bytes, Flops};
 
@@ -128,14 +128,22 @@ impl Heads {
     /// assert_eq!(Heads::grouped(32, 8, 128).bytes_per_token(Format::F16).0, 4096);
     /// ```
     pub fn bytes_per_token(self, format: Format) -> Bytes {
-        let values = if self.latent { Bytes(0) } else { format.row_bytes(self.value_width) };
-        (format.row_bytes(self.key_width) + values) * self.kv_heads as u64
+        Bytes(self.token_bytes(format.into()) as u64)
+    }
+
+    pub(super) fn token_bytes(self, cache: Encoding) -> f64 {
+        let values = if self.latent { 0.0 } else { cache.row_bytes(self.value_width) };
+        (cache.row_bytes(self.key_width) + values) * self.kv_heads as f64
     }
 
     /// The part of one sequence's cache that a step reads.
     pub fn cache_bytes(self, format: Format, span: Span) -> Bytes {
-        self.bytes_per_token(format)
-            * (span.context - self.visible(span.queries().start).start) as u64
+        self.encoded_bytes(format.into(), span)
+    }
+
+    fn encoded_bytes(self, cache: Encoding, span: Span) -> Bytes {
+        let read = span.context - self.visible(span.queries().start).start;
+        Bytes((self.token_bytes(cache) * read as f64) as u64)
     }
 
     /// Unmasked scores of one sequence, over all heads.
@@ -151,11 +159,15 @@ impl Heads {
     /// The work for one sequence: each KV head is read once, and queries and outputs move once as f32.
     /// Operations stop at `u64::MAX`, far past anything that can be run.
     pub fn cost(self, format: Format, span: Span) -> Cost {
+        self.encoded_cost(format.into(), span)
+    }
+
+    pub(super) fn encoded_cost(self, cache: Encoding, span: Span) -> Cost {
         let widths = self.key_width + self.value_width;
         let activations = Format::F32.row_bytes(widths * self.heads) * span.new_tokens as u64;
         Cost {
             flops: Flops(self.scores(span).saturating_mul(2 * widths as u64)),
-            bytes: self.cache_bytes(format, span) + activations,
+            bytes: self.encoded_bytes(cache, span) + activations,
         }
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::attention::Contrast;
+use super::model::Scaling;
 use super::point::Source;
 use crate::format::Format;
 
@@ -17,6 +18,9 @@ pub struct Findings {
     pub format_errors: Vec<FormatError>,
     /// What moves attention, and what does not.
     pub contrasts: Vec<Contrast>,
+    /// Where batching stops paying, for each series of a model's decode points.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scaling: Vec<Scaling>,
     /// Reasons to distrust the run. Empty on a quiet machine.
     pub disturbances: Vec<Disturbance>,
 }

@@ -5,6 +5,7 @@
 mod attention;
 mod findings;
 mod host;
+mod model;
 mod point;
 mod roofs;
 
@@ -14,6 +15,7 @@ use strum::Display;
 pub use self::attention::{AttentionKernel, AttentionStep, Change, Contrast, Phase};
 pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, SpeedUp};
 pub use self::host::{CacheLevel, Host};
+pub use self::model::{Limit, ModelStep, ModelSummary, OperatorTime, Scaling};
 pub use self::point::{Kernel, Point, Residence, Source};
 pub use self::roofs::{Band, Ceiling, Level, Roofs, Round, Spread};
 use crate::roofline::Roofline;
@@ -40,6 +42,9 @@ pub struct Record {
     pub quick: bool,
     /// The computer that it ran on.
     pub machine: Host,
+    /// The model, if the command takes one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelSummary>,
     /// One entry for each thread count.
     pub roofs: Vec<Roofs>,
     /// What was run under those roofs.
@@ -59,6 +64,8 @@ pub enum Command {
     Roofs,
     /// One attention layer over its KV cache.
     Attention,
+    /// A whole model's decode and prefill steps.
+    Decode,
 }
 
 impl Record {

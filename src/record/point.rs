@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::attention::AttentionStep;
+use super::model::ModelStep;
 use crate::format::{Arithmetic, Format};
 use crate::roofline::{Bound, Cost, Shape};
 use crate::units::{Bandwidth, FlopRate, Seconds};
@@ -28,11 +29,14 @@ pub struct Point {
     /// Where the weights were when a step began.
     pub cache: Residence,
     /// Rows of X: one token each of so many sequences, or so many tokens of one prompt.
-    /// In attention, always sequences.
+    /// In attention and with a model, always sequences.
     pub batch: usize,
     /// The layer and its cache, if the kernel is attention.
     #[serde(flatten)]
     pub attention: Option<AttentionStep>,
+    /// The step and its operators, if the kernel is a whole model.
+    #[serde(flatten)]
+    pub model: Option<ModelStep>,
     /// The `flops` and `bytes` of one step.
     #[serde(flatten)]
     pub cost: Cost,

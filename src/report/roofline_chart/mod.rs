@@ -41,7 +41,9 @@ pub fn describe(record: &Record) -> Chart {
     let panels = itertools::izip!(&groups, &skylines, limits).map(|(group, skyline, limits)| {
         let (series, annotations) = match record.command {
             Command::Attention => (attention::series(group), attention::annotations(group)),
-            Command::Sweep | Command::Roofs => (marks::series(group), marks::annotations(group)),
+            Command::Sweep | Command::Roofs | Command::Decode => {
+                (marks::series(group), marks::annotations(group))
+            }
         };
         Panel {
             heading: (groups.len() > 1).then(|| group.threads()),

@@ -27,7 +27,7 @@ pub enum Passage {
 /// The finding in one line, without a full stop.
 pub fn headline(record: &Record, groups: &[Group]) -> String {
     let finding = match record.command {
-        Command::Sweep => claim::headline(record, groups),
+        Command::Sweep | Command::Decode => claim::headline(record, groups),
         Command::Roofs => roofs::headline(groups),
         Command::Attention => attention::headline(record, groups),
     };
@@ -47,7 +47,9 @@ pub fn passages(record: &Record, groups: &[Group]) -> Vec<Passage> {
     for group in groups {
         passages.extend(several.then(|| Passage::Heading(format!("On {}", group.threads()))));
         let (answer, details) = match record.command {
-            Command::Sweep => (claim::answer(group, doubtful), sweep::details(group)),
+            Command::Sweep | Command::Decode => {
+                (claim::answer(group, doubtful), sweep::details(group))
+            }
             Command::Roofs => (roofs::answer(group, doubtful), roofs::details(group)),
             Command::Attention => attention::passages(group, doubtful),
         };
@@ -56,7 +58,7 @@ pub fn passages(record: &Record, groups: &[Group]) -> Vec<Passage> {
     }
     passages.extend(several.then(|| Passage::Heading("On any number of threads".into())));
     let (remark, particular) = match record.command {
-        Command::Sweep => (Some(sweep::REMEDIES), "knee"),
+        Command::Sweep | Command::Decode => (Some(sweep::REMEDIES), "knee"),
         Command::Roofs => (None, "knee"),
         Command::Attention => (Some(attention::ONE_LAYER), "bounds"),
     };

@@ -1,0 +1,82 @@
+//! The flags and values that several commands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use ridgewalk::experiment::Settings;
+use ridgewalk::format::Format;
+use ridgewalk::input::{counts, names};
+use ridgewalk::kernel::{DotProducts, Isa, Kernels};
+use ridgewalk::machine::Machine;
+
+/// One value of a flag. The alias keeps clap from reading a `Vec` as a repeated flag.
+pub type List<T> = Vec<T>;
+
+#[derive(Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct Measuring {
+    /// Thread counts, each with roofs of its own [default: the physical cores]
+    #[arg(long, value_name = "LIST", value_parser = counts, allow_hyphen_values = true)]
+    threads: Option<List<usize>>,
+    /// The instruction set: auto, avx512, avx2, neon or portable
+    #[arg(long, default_value = "auto", value_parser = isa)]
+    isa: Isa,
+    /// Leave the bf16 and int8 dot-product instructions unused, as on an older CPU
+    #[arg(long)]
+    no_dot: bool,
+    /// Take few samples, for a rough answer in seconds
+    #[arg(long)]
+    quick: bool,
+    /// The seed of the random inputs
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+impl Measuring {
+    pub fn settings(&self, machine: &Machine) -> ridgewalk::Result<Settings> {
+        let default = Settings::for_machine(machine);
+        Ok(Settings {
+            threads: self.threads.clone().unwrap_or(default.threads),
+            kernels: Kernels::new(
+                self.isa,
+                if self.no_dot { DotProducts::Off } else { DotProducts::Native },
+            )?,
+            quick: self.quick,
+            seed: self.seed,
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// The folder for run.json, points.csv and roofline.svg [default: a new one under reports/]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print only the record, as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// A name for the run
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub label: Option<String>,
+}
+
+pub fn count(text: &str) -> Result<usize, &'static str> {
+    match counts(text).as_deref() {
+        Ok(&[count]) => Ok(count),
+        _ => Err("write one whole number below a billion, such as 128 or 4k"),
+    }
+}
+
+pub fn kv_formats(text: &str) -> Result<List<Format>, &'static str> {
+    let all = text.trim().eq_ignore_ascii_case("all");
+    names(if all { "f32,f16,bf16,q8_0" } else { text })
+        .map_err(|_| "choose from f32, f16, bf16, q8_0 or all")
+}
+
+fn isa(name: &str) -> Result<Isa, &'static str> {
+    if name.eq_ignore_ascii_case("auto") {
+        return Ok(Kernels::best().isa());
+    }
+    name.parse().map_err(|_| "choose from auto, avx512, avx2, neon or portable")
+}

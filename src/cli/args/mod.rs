@@ -1,0 +1,60 @@
+//! The commands and their flags.
+
+mod attention;
+mod common;
+mod sweep;
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use self::attention::AttentionArgs;
+pub use self::common::{Measuring, Output};
+use self::sweep::SweepArgs;
+
+const LISTS: &str =
+    "A LIST of numbers reads 1,2,4 or 1-16 or 8-64+8 or 1-512x2, and 8k means 8192.";
+
+/// Runs real LLM decode and prefill kernels on this CPU, and draws them on its measured roofline.
+///
+/// With no command, runs `sweep`.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = LISTS)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    sweep: SweepArgs,
+}
+
+impl Cli {
+    pub fn command(self) -> Command {
+        self.command.unwrap_or(Command::Sweep(self.sweep))
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Multiply one weight matrix at a range of batches, to see how far batching is free
+    #[command(after_help = format!("{LISTS}\n\nExamples:\n  ridgewalk --quick\n  ridgewalk sweep --format all --kernel matmul\n  ridgewalk sweep --shape 14336x4096 --format q4_0 --batch 1-32"))]
+    Sweep(SweepArgs),
+    /// Measure the roofs, with the cache, one-thread and no-SIMD ceilings
+    #[command(after_help = "Example:\n  ridgewalk roofs --threads 1,4")]
+    Roofs {
+        #[command(flatten)]
+        measuring: Measuring,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Run one attention layer over a cold KV cache, to see what moves it where batching does not
+    #[command(after_help = format!("The lists are crossed. With none given, a tour changes one thing at a time.\n{LISTS}\n\nExamples:\n  ridgewalk attention\n  ridgewalk attention --kv-heads 32,8,mla --context 1k-32kx2 --batch 1 --phase decode"))]
+    Attention(AttentionArgs),
+    /// Draw a saved run again, without measuring
+    #[command(after_help = "Example:\n  ridgewalk report reports/example/run.json")]
+    Report {
+        /// A run.json, or the folder that holds one
+        run: PathBuf,
+        #[command(flatten)]
+        output: Output,
+    },
+}

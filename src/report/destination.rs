@@ -4,12 +4,14 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::document::Document;
+use super::{commands, spreadsheet, svg};
 use crate::error::{Error, Result};
 use crate::record::Record;
 
 const RECORD_FILE: &str = "run.json";
-type Draw = fn(&Record) -> String;
-const DRAWN_FILES: [(&str, Draw); 2] = [("points.csv", super::csv), ("roofline.svg", super::svg)];
+/// The files that every run has. Others depend on its command.
+const USUAL_FILES: [&str; 3] = [RECORD_FILE, "points.csv", "roofline.svg"];
 
 /// Where a run's files will go.
 #[derive(Debug)]
@@ -47,7 +49,7 @@ impl Destination {
         let Some(folder) = folder else {
             return Ok(Self(Place::NewFolderIn(path.to_owned())));
         };
-        match earlier_file(folder) {
+        match earlier_file(folder, USUAL_FILES) {
             Some(name) => Err(Error::Invalid(format!(
                 "{} already holds a {name}; choose another --out",
                 folder.display()
@@ -61,35 +63,43 @@ impl Destination {
         Self(Place::BesideRecord(folder.to_owned()))
     }
 
-    /// Writes `run.json`, `points.csv` and `roofline.svg`, and returns their folder.
+    /// Writes `run.json`, and each table and chart as CSV or SVG, and returns their folder.
     pub fn save(&self, record: &Record) -> Result<PathBuf> {
         let (Place::NewFolderIn(path) | Place::Folder(path) | Place::BesideRecord(path)) = &self.0;
         self.write_files(path, record).map_err(|cause| unwritable(path, &cause))
     }
 
     fn write_files(&self, path: &Path, record: &Record) -> io::Result<PathBuf> {
+        let files = drawn_files(&commands::describe(record));
+        let names = files.iter().map(|(name, _)| name.as_str()).chain([RECORD_FILE]);
         fs::create_dir_all(path)?;
         let folder = match self.0 {
             Place::BesideRecord(_) => path.to_owned(),
             // Another run may have got there while this one was measuring.
-            Place::Folder(_) if earlier_file(path).is_none() => path.to_owned(),
+            Place::Folder(_) if earlier_file(path, names).is_none() => path.to_owned(),
             _ => new_folder(path, record)?,
         };
         if !matches!(self.0, Place::BesideRecord(_)) {
             staged(&folder, &super::json(record))?.persist_noclobber(folder.join(RECORD_FILE))?;
         }
-        for (name, draw) in DRAWN_FILES {
-            staged(&folder, &draw(record))?.persist(folder.join(name))?;
+        for (name, text) in &files {
+            staged(&folder, text)?.persist(folder.join(name))?;
         }
         Ok(folder)
     }
 }
 
-fn earlier_file(folder: &Path) -> Option<&'static str> {
-    [RECORD_FILE]
-        .into_iter()
-        .chain(DRAWN_FILES.map(|(name, _)| name))
-        .find(|name| folder.join(name).exists())
+/// The name and the text of every file that is drawn from `document`.
+fn drawn_files(document: &Document) -> Vec<(String, String)> {
+    let sheets =
+        document.sheets.iter().map(|it| (format!("{}.csv", it.name), spreadsheet::render(it)));
+    let charts =
+        document.charts.iter().map(|it| (format!("{}.svg", it.name), svg::render(document, it)));
+    sheets.chain(charts).collect()
+}
+
+fn earlier_file<'a>(folder: &Path, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    names.into_iter().find(|name| folder.join(name).exists())
 }
 
 fn new_folder(parent: &Path, record: &Record) -> io::Result<PathBuf> {

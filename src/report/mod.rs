@@ -1,12 +1,35 @@
 //! Turns a record into what people read: the terminal report, the chart and the spreadsheet.
 //!
 //! People share records, so every string in one is untrusted. It reaches no output but through `words`.
+//!
+//! # Adding a command
+//!
+//! Write one module in `commands`, whose `describe` turns the record into a `Document`, and name it in
+//! `commands::describe`. The terminal, the SVG and CSV files and the page all draw that document, and
+//! need no change. `commands::attention` is a short example.
+//!
+//! | Part of the document | Built with |
+//! |---|---|
+//! | Headline, caveats, verdict | `verdict`, which adds the warnings of a disturbed run |
+//! | Subtitle, machine and roofs | `machine` |
+//! | Tables | `Table::of(rows).figures(..).words(..).block()`, in a `Section` |
+//! | The roofline | `roofline_chart::measured`, or `::chart` with `Skyline::of_devices`; `Work::mark` makes a mark of any cost and time |
+//! | Lines and timelines | `Chart::new` with `Plot::around`, and a `Trace` for each series |
+//! | Bars | `Chart::new` with `Bars::new` |
+//! | CSV files | `spreadsheet::points`, `Sheet::of(name, rows).column(..)` and `Sheet::joined` |
+//!
+//! Then add its records to `fixtures::gallery`, which the tests of every renderer walk.
+
+#![allow(dead_code, unused_imports, reason = "some parts of a document await their commands")]
 
 mod attention;
 mod chart;
+mod commands;
 mod destination;
+mod document;
 #[cfg(test)]
 mod fixtures;
+mod machine;
 mod roofline_chart;
 mod series;
 mod spreadsheet;
@@ -51,7 +74,7 @@ pub fn json(record: &Record) -> String {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn text(record: &Record, terminal: Terminal) -> String {
-    terminal::render(record, terminal.columns)
+    terminal::render(&commands::describe(record), terminal.columns)
 }
 
 /// The roofline as a 16:9 SVG document, with a panel for each thread count.
@@ -62,7 +85,8 @@ pub fn text(record: &Record, terminal: Terminal) -> String {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn svg(record: &Record) -> String {
-    svg::render(&roofline_chart::describe(record))
+    let document = commands::describe(record);
+    svg::render(&document, &document.charts[0])
 }
 
 /// One row for each point, in base units.
@@ -73,5 +97,5 @@ pub fn svg(record: &Record) -> String {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn csv(record: &Record) -> String {
-    spreadsheet::render(record)
+    spreadsheet::render(&commands::describe(record).sheets[0])
 }

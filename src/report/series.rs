@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::attention::{self, Case, Pair};
+use super::attention::{Case, Pair};
 use super::words;
 use crate::format::{Arithmetic, Format};
 use crate::record::{
@@ -237,10 +237,6 @@ pub fn groups(record: &Record) -> Vec<Group<'_>> {
 
 /// What was run, such as `4096×4096 weights, cold in DRAM`.
 pub fn workload(record: &Record) -> Option<String> {
-    weights(record).or_else(|| attention::workload(record))
-}
-
-fn weights(record: &Record) -> Option<String> {
     let (point, shape) = record.points.iter().find_map(|point| Some((point, point.shape?)))?;
     let place = match point.cache {
         Residence::Cold => "cold in DRAM",

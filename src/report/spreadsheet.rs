@@ -1,89 +1,75 @@
-//! The points as CSV.
+//! The sheet of points, and any sheet as CSV.
 
-use super::series::{self, Entry};
-use super::words;
-use crate::record::{AttentionStep, Record, Roofs};
+use super::document::Sheet;
+use super::{series, words};
+use crate::record::Record;
 
-/// What one row is drawn from.
-struct Row<'a> {
-    record: &'a Record,
-    roofs: &'a Roofs,
-    entry: Entry<'a>,
+/// The columns that all measured points have. A command may join its own to them.
+pub fn points(record: &Record) -> Sheet {
+    Sheet::of("points", series::entries(record))
+        .optional("label", |_| record.label.as_deref())
+        .column("device", |row| &record.roofs[row.point.roofs].device)
+        .column("threads", |row| record.roofs[row.point.roofs].threads)
+        .column("isa", |row| &record.roofs[row.point.roofs].isa)
+        .column("source", |row| row.point.source)
+        .column("kernel", |row| &row.point.kernel)
+        .column("format", |row| row.point.format)
+        .column("arithmetic", |row| row.point.arithmetic)
+        .optional("shape", |row| row.point.shape)
+        .column("cache", |row| row.point.cache)
+        .optional("ceiling", |row| {
+            row.point.ceiling.map(|i| &record.roofs[row.point.roofs].ceilings[i].name)
+        })
+        .column("batch", |row| row.point.batch)
+        .column("flops", |row| row.point.cost.flops.0)
+        .column("bytes", |row| row.point.cost.bytes.0)
+        .column("intensity", |row| row.point.cost.intensity().0)
+        .column("seconds", |row| row.point.seconds.0)
+        .column("flops_per_second", |row| row.point.flop_rate().0)
+        .column("bytes_per_second", |row| row.point.bandwidth().0)
+        .column("efficiency", |row| row.point.efficiency)
+        .column("bound", |row| row.point.bound)
+        .column("spread", |row| row.point.spread)
+        .optional("speed_up", |row| row.speed_up.map(|speed_up| speed_up.over_matvec))
+        .optional("speed_up_source", |row| row.speed_up.map(|speed_up| speed_up.source))
+        .column("roof_flops_per_second", |row| record.roofline(row.point).peak.0)
+        .column("roof_bytes_per_second", |row| record.roofline(row.point).bandwidth.0)
+        .optional("phase", |row| Some(row.point.attention?.phase))
+        .optional("layout", |row| Some(row.point.attention?.layer))
+        .optional("heads", |row| Some(row.point.attention?.layer.heads))
+        .optional("kv_heads", |row| Some(row.point.attention?.layer.kv_heads))
+        .optional("key_width", |row| Some(row.point.attention?.layer.key_width))
+        .optional("value_width", |row| Some(row.point.attention?.layer.value_width))
+        .optional("window", |row| row.point.attention?.layer.window)
+        .optional("context", |row| Some(row.point.attention?.span.context))
+        .optional("new_tokens", |row| Some(row.point.attention?.span.new_tokens))
+        .optional("page_tokens", |row| Some(row.point.attention?.page_tokens))
+        .optional("kv_cache_bytes", |row| Some(row.point.attention?.kv_cache_bytes.0))
+        .optional("score_bytes", |row| Some(row.point.attention?.score_bytes.0))
+        .optional("tokens_per_second", |row| Some(row.point.attention?.tokens_per_second))
+        .finish()
 }
 
-impl Row<'_> {
-    /// Empty unless the point is one of attention.
-    fn attention<T: ToString>(&self, value: fn(AttentionStep) -> T) -> String {
-        optional(self.entry.point.attention.map(value))
-    }
-}
-
-type Cell = fn(&Row) -> String;
-
-const COLUMNS: &[(&str, Cell)] = &[
-    ("label", |row| optional(row.record.label.as_deref().map(text))),
-    ("device", |row| text(&row.roofs.device)),
-    ("threads", |row| row.roofs.threads.to_string()),
-    ("isa", |row| text(&row.roofs.isa)),
-    ("source", |row| row.entry.point.source.to_string()),
-    ("kernel", |row| text(&row.entry.point.kernel)),
-    ("format", |row| row.entry.point.format.to_string()),
-    ("arithmetic", |row| row.entry.point.arithmetic.to_string()),
-    ("shape", |row| optional(row.entry.point.shape)),
-    ("cache", |row| row.entry.point.cache.to_string()),
-    ("ceiling", |row| optional(row.entry.point.ceiling.map(|i| text(&row.roofs.ceilings[i].name)))),
-    ("batch", |row| row.entry.point.batch.to_string()),
-    ("flops", |row| row.entry.point.cost.flops.0.to_string()),
-    ("bytes", |row| row.entry.point.cost.bytes.0.to_string()),
-    ("intensity", |row| row.entry.point.cost.intensity().0.to_string()),
-    ("seconds", |row| row.entry.point.seconds.0.to_string()),
-    ("flops_per_second", |row| row.entry.point.flop_rate().0.to_string()),
-    ("bytes_per_second", |row| row.entry.point.bandwidth().0.to_string()),
-    ("efficiency", |row| row.entry.point.efficiency.to_string()),
-    ("bound", |row| row.entry.point.bound.to_string()),
-    ("spread", |row| row.entry.point.spread.to_string()),
-    ("speed_up", |row| optional(row.entry.speed_up.map(|speed_up| speed_up.over_matvec))),
-    ("speed_up_source", |row| optional(row.entry.speed_up.map(|speed_up| speed_up.source))),
-    ("roof_flops_per_second", |row| row.record.roofline(row.entry.point).peak.0.to_string()),
-    ("roof_bytes_per_second", |row| row.record.roofline(row.entry.point).bandwidth.0.to_string()),
-    ("phase", |row| row.attention(|step| step.phase)),
-    ("layout", |row| row.attention(|step| step.layer)),
-    ("heads", |row| row.attention(|step| step.layer.heads)),
-    ("kv_heads", |row| row.attention(|step| step.layer.kv_heads)),
-    ("key_width", |row| row.attention(|step| step.layer.key_width)),
-    ("value_width", |row| row.attention(|step| step.layer.value_width)),
-    ("window", |row| row.attention(|step| optional(step.layer.window))),
-    ("context", |row| row.attention(|step| step.span.context)),
-    ("new_tokens", |row| row.attention(|step| step.span.new_tokens)),
-    ("page_tokens", |row| row.attention(|step| step.page_tokens)),
-    ("kv_cache_bytes", |row| row.attention(|step| step.kv_cache_bytes.0)),
-    ("score_bytes", |row| row.attention(|step| step.score_bytes.0)),
-    ("tokens_per_second", |row| row.attention(|step| step.tokens_per_second)),
-];
-
-pub fn render(record: &Record) -> String {
-    let bytes = write(record).expect("rows of one length can always be written to memory");
+pub fn render(sheet: &Sheet) -> String {
+    let bytes = write(sheet).expect("rows of one length can always be written to memory");
     String::from_utf8(bytes).expect("every cell is a string")
 }
 
-fn write(record: &Record) -> csv::Result<Vec<u8>> {
+fn write(Sheet { columns, .. }: &Sheet) -> csv::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(COLUMNS.iter().map(|(name, _)| name))?;
-    for entry in series::entries(record) {
-        let row = Row { record, roofs: &record.roofs[entry.point.roofs], entry };
-        writer.write_record(COLUMNS.iter().map(|(_, cell)| cell(&row)))?;
+    writer.write_record(columns.iter().map(|(key, _)| key))?;
+    for row in 0..columns.first().map_or(0, |(_, cells)| cells.len()) {
+        writer.write_record(columns.iter().map(|(_, cells)| inert(&cells[row])))?;
     }
     Ok(writer.into_inner().map_err(|error| error.into_error())?)
 }
 
-fn optional(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
-}
-
-/// Untrusted text. A leading apostrophe keeps a spreadsheet from running it as a formula.
-fn text(untrusted: &str) -> String {
+/// A leading apostrophe keeps a spreadsheet from running text as a formula.
+fn inert(untrusted: &str) -> String {
     let text = words::printable(untrusted);
-    if text.starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+    let is_formula =
+        text.starts_with(['=', '+', '-', '@']) && !text.parse().is_ok_and(f64::is_finite);
+    if is_formula { format!("'{text}") } else { text }
 }
 
 #[cfg(test)]
@@ -94,7 +80,7 @@ mod tests {
     use super::*;
 
     fn rows(record: &Record) -> Vec<HashMap<String, String>> {
-        let text = render(record);
+        let text = crate::report::csv(record);
         csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
     }
 

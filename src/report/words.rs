@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::units::three_digits;
+use crate::record::{Batching, Source};
+use crate::units::{Bytes, Flops, three_digits};
 
 /// Untrusted text on one line, with nothing that could steer a terminal, reorder a line or break XML.
 pub fn printable(text: &str) -> String {
@@ -26,7 +27,7 @@ pub fn long_name(text: &str) -> String {
 }
 
 /// `text` in at most `columns` columns, with an ellipsis if it was cut.
-fn clip(text: &str, columns: usize) -> String {
+pub fn clip(text: &str, columns: usize) -> String {
     // Combining marks count too, or any number of them could pile up on one letter.
     let clipped = clip_by(text, columns as f64, |c| c.width().unwrap_or(1).max(1) as f64);
     // Some sequences, such as an emoji and its selector, are wider than their parts.
@@ -54,6 +55,42 @@ pub fn percent(share: f64) -> String {
 /// A rate in thousands of millions, without its unit.
 pub fn giga(rate: f64) -> String {
     three_digits(rate / 1e9)
+}
+
+/// A count with a decimal prefix, such as `268 MFLOP`.
+pub fn prefixed(count: u64, unit: &str) -> String {
+    let thousands = count.checked_ilog10().unwrap_or(0) / 3;
+    match ["k", "M", "G", "T", "P", "E"].get((thousands as usize).wrapping_sub(1)) {
+        Some(prefix) => {
+            format!("{} {prefix}{unit}", three_digits(count as f64 / 1e3f64.powi(thousands as i32)))
+        }
+        None => format!("{count} {unit}"),
+    }
+}
+
+pub fn flops(flops: Flops) -> String {
+    prefixed(flops.0, "FLOP")
+}
+
+/// Traffic in decimal units, so that it divides into FLOPs and seconds as it reads.
+pub fn bytes(traffic: Bytes) -> String {
+    prefixed(traffic.0, "B")
+}
+
+/// A point's spread, such as `±2%`.
+pub fn spread(share: f64) -> String {
+    format!("±{:.0}%", share * 100.0)
+}
+
+/// Marks a figure that was not timed as it stands.
+pub fn marked(source: Source, figure: impl std::fmt::Display) -> String {
+    format!("{}{figure}", if source == Source::Extrapolated { "~" } else { "" })
+}
+
+/// Such as `16`, or `≥16` if no larger batch ran.
+pub fn free_batch(found: &Batching) -> Option<String> {
+    let free = found.free_batch?;
+    Some(format!("{}{free}", if free == found.top_batch { "≥" } else { "" }))
 }
 
 /// A ratio, such as `7.9×`.

@@ -41,7 +41,10 @@ impl Folder {
     }
 
     pub fn files_of(&self, run: impl AsRef<Path>) -> [String; 3] {
-        assert_eq!(self.list(&run), FILES);
+        let is_output = |name: &String| {
+            [".csv", ".svg", ".json", ".html"].iter().any(|end| name.ends_with(end))
+        };
+        assert!(self.list(&run).iter().all(is_output), "a temporary file was left");
         FILES.map(|name| self.read(run.as_ref().join(name)))
     }
 

@@ -3,26 +3,74 @@
 //! Positions are in the units of the axes. All text is printable, but not escaped.
 
 mod axis;
+mod bars;
 
-pub use self::axis::Axis;
+use strum::VariantArray;
 
-/// Panels on the same two axes.
+pub use self::axis::{Axis, Scale};
+pub use self::bars::{Bar, Bars};
+
 pub struct Chart {
+    /// The stem of its SVG file's name. No two charts of a document share one.
+    pub name: &'static str,
+    /// What kind of chart it is, such as `Roofline`.
+    pub heading: String,
+    /// Its title as a slide, which may state the finding.
     pub title: String,
-    pub subtitle: String,
     /// What the chart shows, for those who cannot see it.
     pub description: String,
     /// What to know about the marks, however they are drawn.
     pub note: Option<String>,
-    /// How to read it.
+    /// How to read the SVG.
     pub footnote: String,
-    /// What a reader must know before trusting it.
-    pub caveat: String,
+    /// Every chart is saved, and is on the page.
+    pub in_terminal: bool,
+    pub body: Body,
+}
+
+impl Chart {
+    pub fn new(name: &'static str, heading: &str, body: Body) -> Self {
+        let description = match &body {
+            Body::Plot(plot) => format!("A chart of {} against {}.", plot.y.title, plot.x.title),
+            Body::Bars(bars) => format!("Bars of {}.", bars.axis.title),
+        };
+        Self {
+            name,
+            heading: heading.into(),
+            title: heading.into(),
+            description,
+            note: None,
+            footnote: String::new(),
+            in_terminal: true,
+            body,
+        }
+    }
+}
+
+pub enum Body {
+    Plot(Plot),
+    Bars(Bars),
+}
+
+/// Panels on the same two axes.
+pub struct Plot {
     pub x: Axis,
     pub y: Axis,
     pub panels: Vec<Panel>,
 }
 
+impl Plot {
+    /// `panels`, on axes that hold all their marks. Each axis is given by its scale and title.
+    pub fn around(panels: Vec<Panel>, x: (Scale, &str), y: (Scale, &str)) -> Self {
+        let series = || panels.iter().flat_map(|panel| &panel.series);
+        let spots = || series().flat_map(|series| &series.marks).map(|mark| mark.at);
+        let x = Axis::around(x.0, x.1, spots().map(|at| at.x));
+        let y = Axis::around(y.0, y.1, spots().map(|at| at.y));
+        Self { x, y, panels }
+    }
+}
+
+#[derive(Default)]
 pub struct Panel {
     /// What sets it apart, if there are several.
     pub heading: Option<String>,
@@ -70,6 +118,8 @@ pub struct Limit {
     pub to: Spot,
     /// The lower and upper edge of its spread, as multiples of its height.
     pub band: Option<[f64; 2]>,
+    /// Whose it is, where several devices share a panel.
+    pub hue: Option<Hue>,
 }
 
 impl Limit {
@@ -78,7 +128,7 @@ impl Limit {
     }
 }
 
-/// Where two roofs meet.
+/// A spot with a dotted line down to the axis, such as where two roofs meet.
 pub struct Ridge {
     pub at: Spot,
     /// The longest wording first.
@@ -94,13 +144,54 @@ pub struct Series {
     pub variant: String,
     pub hue: Hue,
     pub marks: Vec<Mark>,
-    /// Whether a line joins the marks in their order.
-    pub is_path: bool,
+    pub trace: Trace,
 }
 
 impl Series {
+    /// A path of dots, whose name is `kind` alone.
+    pub fn new(kind: impl Into<String>, hue: Hue, marks: Vec<Mark>) -> Self {
+        let (kind, variant) = (kind.into(), String::new());
+        Self { kind, marker: Marker::Dot, variant, hue, marks, trace: Trace::Path }
+    }
+
     pub fn name(&self) -> String {
-        format!("{} {}", self.kind, self.variant)
+        format!("{} {}", self.kind, self.variant).trim().into()
+    }
+
+    /// The corners of its line.
+    pub fn route(&self) -> Vec<Spot> {
+        let spots = self.marks.iter().map(|mark| mark.at);
+        match self.trace {
+            Trace::Scatter => vec![],
+            Trace::Path | Trace::Line | Trace::Dashed => spots.collect(),
+            Trace::Steps => {
+                let ends = spots.clone().skip(1).map(Some).chain([None]);
+                let level =
+                    |(at, end): (Spot, Option<Spot>)| [at, Spot { y: at.y, ..end.unwrap_or(at) }];
+                spots.zip(ends).flat_map(level).collect()
+            }
+        }
+    }
+}
+
+/// How the marks of a series are drawn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trace {
+    /// Markers alone.
+    Scatter,
+    /// Markers, joined in their order.
+    Path,
+    /// A line alone.
+    Line,
+    /// A thin, broken line alone, for what was predicted.
+    Dashed,
+    /// A line that holds each height until the next mark.
+    Steps,
+}
+
+impl Trace {
+    pub fn has_markers(self) -> bool {
+        matches!(self, Self::Scatter | Self::Path)
     }
 }
 
@@ -110,6 +201,20 @@ pub struct Mark {
     pub label: Option<String>,
     /// Its figures in full, for a tooltip.
     pub detail: String,
+    pub stop: Option<Stop>,
+}
+
+impl Mark {
+    pub fn new(at: Spot, detail: impl Into<String>) -> Self {
+        Self { at, label: None, detail: detail.into(), stop: None }
+    }
+}
+
+/// Where the page's slider stops at a mark.
+pub struct Stop {
+    pub batch: usize,
+    /// On a roofline: FLOPs ÷ bytes, the roof at that intensity, and what was reached.
+    pub working: Option<[String; 3]>,
 }
 
 /// A marker, and the dash of the path that goes with it.
@@ -123,14 +228,31 @@ pub enum Marker {
     Diamond,
 }
 
-/// Colours of the Okabe-Ito palette, which stay apart in colour-blind vision.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+impl Marker {
+    /// The solid markers in turn.
+    pub fn nth(index: usize) -> Self {
+        [Self::Dot, Self::Square, Self::Triangle, Self::Diamond][index % 4]
+    }
+}
+
+/// Colours after Okabe and Ito's, which stay apart in colour-blind vision.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, VariantArray)]
 pub enum Hue {
     Blue,
     Vermilion,
     Green,
     Purple,
     Orange,
+    Sky,
+    Olive,
+    Grey,
+}
+
+impl Hue {
+    /// The hues in turn.
+    pub fn nth(index: usize) -> Self {
+        Self::VARIANTS[index % Self::VARIANTS.len()]
+    }
 }
 
 /// Words that point at a spot.

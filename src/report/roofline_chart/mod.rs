@@ -1,16 +1,17 @@
-//! Describes a record as a roofline chart, in FLOP/byte and GFLOP/s.
+//! Builds a roofline chart, in FLOP/byte and GFLOP/s.
 
-mod attention;
+mod devices;
 mod marks;
 mod skyline;
 
 use itertools::Itertools;
 
-use self::skyline::Skyline;
-use super::chart::{Axis, Chart, Panel, Spot};
-use super::series::{self, Group};
-use super::{verdict, words};
-use crate::record::{Command, Record};
+pub use self::devices::DeviceRoof;
+pub use self::marks::{Work, hue, position, styled};
+pub use self::skyline::Skyline;
+use super::chart::{Annotation, Axis, Body, Chart, Panel, Plot, Series, Spot};
+use super::series::Group;
+use super::words;
 use crate::units::{FlopRate, Intensity};
 
 // Margins, as factors. The roofs' labels go beside the outermost points and the annotations above.
@@ -19,90 +20,73 @@ const PAST_THE_RIDGE: f64 = 10.0;
 const HEADROOM: f64 = 3.0;
 const FOOTROOM: f64 = 1.6;
 
-fn spot(intensity: Intensity, rate: FlopRate) -> Spot {
+/// What goes in one panel.
+pub struct View {
+    /// What sets it apart, if there are several.
+    pub heading: Option<String>,
+    pub skyline: Skyline,
+    pub series: Vec<Series>,
+    pub annotations: Vec<Annotation>,
+}
+
+pub fn spot(intensity: Intensity, rate: FlopRate) -> Spot {
     Spot { x: intensity.0, y: rate.0 / 1e9 }
 }
 
-pub fn describe(record: &Record) -> Chart {
-    let groups = series::groups(record);
-    let skylines = groups.iter().map(Skyline::new).collect_vec();
-    let points = || record.points.iter().map(marks::position);
+/// A panel for each thread count, with its measured roofs and the `marks` of its group.
+pub fn measured<'a>(
+    title: &str,
+    groups: &[Group<'a>],
+    marks: impl Fn(&Group<'a>) -> (Vec<Series>, Vec<Annotation>),
+) -> Chart {
+    let views = groups.iter().map(|group| {
+        let (series, annotations) = marks(group);
+        let heading = (groups.len() > 1).then(|| group.threads());
+        View { heading, skyline: Skyline::new(group), series, annotations }
+    });
+    let mut footnote =
+        "Points and roofs are medians; bands span a roof's 10th to 90th percentile.".to_owned();
+    if groups.iter().any(|group| group.pairings.len() > 1) {
+        footnote += " Between ridges, the bound depends on the format.";
+    }
+    Chart { footnote, ..chart(title, views.collect()) }
+}
 
-    let corners = skylines.iter().flat_map(Skyline::corners);
+/// Any roofs and marks, on axes that hold them all.
+pub fn chart(title: &str, views: Vec<View>) -> Chart {
+    let series = || views.iter().flat_map(|view| &view.series);
+    let points = || series().flat_map(|series| &series.marks).map(|mark| mark.at);
+
+    let corners = views.iter().flat_map(|view| view.skyline.corners());
     let around_corners = corners.flat_map(|x| [x / SIDE_MARGIN, x * PAST_THE_RIDGE]);
     let around_points = points().flat_map(|at| [at.x / SIDE_MARGIN, at.x * SIDE_MARGIN]);
-    let x = Axis::spanning("arithmetic intensity (FLOP/byte)", around_corners.chain(around_points));
+    let x = Axis::log("arithmetic intensity (FLOP/byte)", around_corners.chain(around_points));
 
-    let limits = skylines.iter().map(|skyline| skyline.limits(&x)).collect_vec();
+    let limits = views.iter().map(|view| view.skyline.limits(&x)).collect_vec();
     let ends = limits.iter().flatten().flat_map(|limit| [limit.from, limit.to]);
     let heights = ends.chain(points()).flat_map(|at| [at.y / FOOTROOM, at.y * HEADROOM]);
-    let y = Axis::spanning("throughput (GFLOP/s)", heights);
+    let y = Axis::log("throughput (GFLOP/s)", heights);
 
-    let panels = itertools::izip!(&groups, &skylines, limits).map(|(group, skyline, limits)| {
-        let (series, annotations) = match record.command {
-            Command::Attention => (attention::series(group), attention::annotations(group)),
-            Command::Sweep | Command::Roofs | Command::Decode => {
-                (marks::series(group), marks::annotations(group))
-            }
-        };
-        Panel {
-            heading: (groups.len() > 1).then(|| group.threads()),
-            regions: skyline.regions(&x, &y),
-            limits,
-            ridges: skyline.ridges(),
-            series,
-            annotations,
-        }
+    let points = words::count(points().count(), "point");
+    let panels = views.into_iter().zip(limits).map(|(view, limits)| Panel {
+        heading: view.heading,
+        regions: view.skyline.regions(&x, &y),
+        limits,
+        ridges: view.skyline.into_ridges(),
+        series: view.series,
+        annotations: view.annotations,
     });
     let panels = panels.collect_vec();
-    Chart {
-        title: verdict::headline(record, &groups),
-        subtitle: subtitle(record, &groups),
-        description: description(record, &panels),
-        note: attention::note(record),
-        footnote: footnote(record, &panels),
-        caveat: verdict::caveats(record).join(" "),
-        x,
-        y,
-        panels,
-    }
-}
-
-fn subtitle(record: &Record, groups: &[Group]) -> String {
-    let threads = match groups {
-        [group] => Some(group.threads()),
-        _ => None,
-    };
-    let parts = [
-        record.label.as_deref().map(words::long_name),
-        Some(words::long_name(&record.machine.cpu)),
-        threads,
-        groups.first().map(Group::instructions),
-        series::workload(record),
-        super::attention::contexts(record),
-    ];
-    parts.into_iter().flatten().join(" · ")
-}
-
-fn description(record: &Record, panels: &[Panel]) -> String {
-    let points = words::count(record.points.len(), "point");
-    let mut panels = panels.iter().map(|panel| {
-        let limits = panel.limits.iter().filter_map(|limit| limit.labels.first());
-        let ridges = panel.ridges.iter().filter_map(|ridge| ridge.labels.first());
-        format!("{}.", panel.heading.iter().chain(limits).chain(ridges).join("; "))
-    });
-    format!(
+    let description = format!(
         "A log-log roofline of throughput against intensity, with {points}. {}",
-        panels.join(" ")
-    )
+        panels.iter().map(roofs_in_words).join(" ")
+    );
+    let body = Body::Plot(Plot { x, y, panels });
+    Chart { title: title.into(), description, ..Chart::new("roofline", "Roofline", body) }
 }
 
-fn footnote(record: &Record, panels: &[Panel]) -> String {
-    let has_ridges = panels.iter().any(|panel| panel.ridges.len() > 1);
-    let notes = [
-        (record.command == Command::Sweep).then_some("Numbers are batch sizes."),
-        Some("Points and roofs are medians; bands span a roof's 10th to 90th percentile."),
-        has_ridges.then_some("Between ridges, the bound depends on the format."),
-    ];
-    notes.into_iter().flatten().join(" ")
+fn roofs_in_words(panel: &Panel) -> String {
+    let limits = panel.limits.iter().filter_map(|limit| limit.labels.first());
+    let ridges = panel.ridges.iter().filter_map(|ridge| ridge.labels.first());
+    format!("{}.", panel.heading.iter().chain(limits).chain(ridges).join("; "))
 }

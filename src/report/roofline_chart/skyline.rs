@@ -4,25 +4,33 @@ use itertools::Itertools;
 
 use super::spot;
 use crate::record::Level;
-use crate::report::chart::{Axis, Limit, Region, Ridge, Spot, Tint};
+use crate::report::chart::{Axis, Hue, Limit, Region, Ridge, Spot, Tint};
 use crate::report::series::Group;
 use crate::report::words;
 use crate::roofline::Roofline;
 use crate::units::{Bandwidth, FlopRate, Intensity, three_digits};
 
 /// A roof or ceiling, before it is cut to the axes.
-struct Line {
-    name: Option<String>,
-    is_roof: bool,
-    is_slanted: bool,
+pub(super) struct Line {
+    pub name: Option<String>,
+    pub is_roof: bool,
+    pub is_slanted: bool,
     /// Its ridge is where a slanted line ends, or a flat one starts.
-    meets: Roofline,
-    band: Option<[f64; 2]>,
+    pub meets: Roofline,
+    pub band: Option<[f64; 2]>,
+    pub hue: Option<Hue>,
 }
 
-pub struct Skyline<'a> {
-    group: &'a Group<'a>,
-    lines: Vec<Line>,
+impl Line {
+    pub fn roof(name: &str, is_slanted: bool, meets: Roofline) -> Self {
+        Self { name: Some(name.into()), is_roof: true, is_slanted, meets, band: None, hue: None }
+    }
+}
+
+pub struct Skyline {
+    pub(super) lines: Vec<Line>,
+    /// The rooflines in use, and the name of each one's ridge.
+    pub(super) ridges: Vec<(String, Roofline)>,
 }
 
 /// The highest bandwidth and the highest peak.
@@ -46,15 +54,13 @@ fn roofs(group: &Group) -> Vec<Line> {
         let band = spread.memory_bytes_per_second;
         let band =
             ceiling.is_none().then(|| [band.low, band.high].map(|edge| edge / meets.bandwidth));
-        let name = Some(group.memory_name(ceiling));
-        Some(Line { name, is_roof: true, is_slanted: true, meets, band })
+        Some(Line { band, ..Line::roof(&group.memory_name(ceiling), true, meets) })
     });
     let flat = by_arithmetic.into_iter().sorted().filter_map(|(arithmetic, pairings)| {
         let meets = envelope(pairings.into_iter().map(|&pairing| group.roofline(pairing)))?;
         let band = spread.flops_per_second.get(&arithmetic);
         let band = band.map(|band| [band.low, band.high].map(|edge| edge / meets.peak));
-        let name = Some(format!("{arithmetic} peak"));
-        Some(Line { name, is_roof: true, is_slanted: false, meets, band })
+        Some(Line { band, ..Line::roof(&format!("{arithmetic} peak"), false, meets) })
     });
     slanted.chain(flat).collect()
 }
@@ -72,28 +78,36 @@ fn ceilings(group: &Group, top: Roofline) -> Vec<Line> {
             Level::BytesPerSecond(bandwidth) => (true, Roofline { bandwidth, ..top }),
             Level::FlopsPerSecond(peak) => (false, Roofline { peak, ..top }),
         };
-        Line { name: Some(name), is_roof: false, is_slanted, meets, band: None }
+        Line { is_roof: false, ..Line::roof(&name, is_slanted, meets) }
     });
     let mut lines = lines.collect_vec();
     // Cache ceilings would end in mid-air unless the top roof were carried left to meet them.
     let fastest = envelope(lines.iter().map(|line| line.meets));
     if let Some(Roofline { bandwidth, .. }) = fastest.filter(|it| it.bandwidth > top.bandwidth) {
         let meets = Roofline { bandwidth, ..top };
-        lines.push(Line { name: None, is_roof: false, is_slanted: false, meets, band: None });
+        lines.push(Line { name: None, is_roof: false, ..Line::roof("", false, meets) });
     }
     lines
 }
 
-impl<'a> Skyline<'a> {
-    pub fn new(group: &'a Group<'a>) -> Self {
+impl Skyline {
+    /// The measured roofs of `group`, with their bands and ceilings.
+    pub fn new(group: &Group) -> Self {
         let mut lines = roofs(group);
         lines.extend(envelope(rooflines(group)).into_iter().flat_map(|top| ceilings(group, top)));
-        Self { group, lines }
+        let ridges = group.pairings.iter().map(|&pairing| {
+            let name = match group.pairings.len() {
+                1 => "ridge".into(),
+                _ => format!("{} ridge", group.pairing_name(pairing)),
+            };
+            (name, group.roofline(pairing))
+        });
+        Self { lines, ridges: ridges.collect() }
     }
 
     /// The intensities at which lines start or end.
     pub fn corners(&self) -> impl Iterator<Item = f64> {
-        self.lines.iter().map(|line| line.meets.ridge().0)
+        self.lines.iter().map(|line| line.meets.ridge().0).filter(|x| x.is_finite())
     }
 
     pub fn limits(&self, x: &Axis) -> Vec<Limit> {
@@ -103,7 +117,8 @@ impl<'a> Skyline<'a> {
             let corner = spot(line.meets.ridge(), peak);
             // A flat line's unit is that of the axis, so it can be left out.
             let (from, to, heights) = if line.is_slanted {
-                (spot(left, bandwidth * left), corner, vec![bandwidth.to_string()])
+                let end = if peak.0.is_finite() { corner } else { spot(right, bandwidth * right) };
+                (spot(left, bandwidth * left), end, vec![bandwidth.to_string()])
             } else {
                 (corner, spot(right, peak), vec![peak.to_string(), words::giga(peak.0)])
             };
@@ -116,18 +131,14 @@ impl<'a> Skyline<'a> {
                 from,
                 to,
                 band: line.band,
+                hue: line.hue,
             }
         });
         limits.collect()
     }
 
-    pub fn ridges(&self) -> Vec<Ridge> {
-        let ridges = self.group.pairings.iter().map(|&pairing| {
-            let roofline = self.group.roofline(pairing);
-            let name = match self.group.pairings.len() {
-                1 => "ridge".into(),
-                _ => format!("{} ridge", self.group.pairing_name(pairing)),
-            };
+    pub fn into_ridges(self) -> Vec<Ridge> {
+        let ridges = self.ridges.into_iter().map(|(name, roofline)| {
             let ridge = roofline.ridge();
             let labels =
                 vec![format!("{name}: {ridge}"), format!("{name}: {}", three_digits(ridge.0))];
@@ -138,9 +149,9 @@ impl<'a> Skyline<'a> {
 
     /// Between the first ridge and the last, the bound depends on which roofs a point is under.
     pub fn regions(&self, x: &Axis, y: &Axis) -> Vec<Region> {
-        let ridges =
-            rooflines(self.group).map(|roofline| roofline.ridge().0).minmax().into_option();
-        let (Some((first, last)), Some(top)) = (ridges, envelope(rooflines(self.group))) else {
+        let rooflines = || self.ridges.iter().map(|&(_, roofline)| roofline);
+        let ridges = rooflines().map(|roofline| roofline.ridge().0).minmax().into_option();
+        let (Some((first, last)), Some(top)) = (ridges, envelope(rooflines())) else {
             return vec![];
         };
         let on_roof = |x| spot(Intensity(x), FlopRate(top.peak.0.min(top.bandwidth.0 * x)));

@@ -11,7 +11,7 @@ use super::pen::{self, INK, MUTED};
 use super::placer::{Ink, Placer};
 use super::scene::{Scene, Trail};
 use super::text::{self, Anchor, Font};
-use crate::report::chart::{Annotation, Limit, Marker, Region, Ridge};
+use crate::report::chart::{Annotation, Limit, Marker, Region, Ridge, Trace};
 
 const NAME: Font = Font::bold(17.0, INK);
 const ASIDE: Font = Font::regular(15.0, MUTED);
@@ -165,6 +165,7 @@ impl Writer<'_> {
     /// Under its line only as a last resort, where it could be taken for the next one's.
     fn limit(&mut self, limit: &Limit) {
         let font = if limit.is_roof { NAME } else { ASIDE };
+        let font = Font { colour: limit.hue.map_or(font.colour, pen::text_colour), ..font };
         let wordings = iproduct!(&limit.labels, [1.0, 0.85]);
         let wordings =
             wordings.map(|(text, factor)| vec![(text.clone(), font.scaled(factor))]).collect_vec();
@@ -197,7 +198,7 @@ impl Writer<'_> {
         let (corner, foot) = (self.scene.plot.pixel(ridge.at), self.scene.plot.foot(ridge.at));
         // Scattered marks need the room above the roof for their own names.
         let has_room_above = self.scene.panel.ridges.len() == 1
-            && self.scene.panel.series.iter().all(|series| series.is_path);
+            && self.scene.panel.series.iter().all(|series| series.trace != Trace::Scatter);
         let gaps = [30.0, 42.0].map(|length| length * self.scene.scale);
         self.insist(&wordings.collect_vec(), |size| {
             let above = callouts(corner, 4.0, &[-90.0, -115.0, -140.0], &gaps, size);

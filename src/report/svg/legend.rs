@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::geometry::Pixel;
 use super::pen::{self, Pen, Stamp};
 use super::text::{Anchor, Font};
-use crate::report::chart::{Chart, Marker, Series};
+use crate::report::chart::{Body, Marker, Series, Trace};
 
 const FONT: Font = Font::regular(16.0, pen::INK);
 const SAMPLE_WIDTH: f64 = 32.0;
@@ -14,7 +14,7 @@ const SAMPLE_GAP: f64 = 7.0;
 const KEY_GAP: f64 = 22.0;
 
 enum Sample {
-    Marks { stamp: Stamp, on_line: bool },
+    Marks { stamp: Stamp, trace: Trace },
     Colour(&'static str),
 }
 
@@ -32,9 +32,13 @@ impl Key {
         let line = [at, at.shifted(SAMPLE_WIDTH, 0.0)];
         html! {
             @match self.sample {
-                Sample::Marks { stamp, on_line } => {
-                    @if on_line { (stamp.pen().draw(&line)) }
-                    (stamp.scaled(0.85).draw(at.shifted(SAMPLE_WIDTH / 2.0, 0.0)))
+                Sample::Marks { stamp, trace } => {
+                    @if trace != Trace::Scatter && stamp.marker != Marker::Ring {
+                        (stamp.pen(trace).draw(&line))
+                    }
+                    @if trace.has_markers() {
+                        (stamp.scaled(0.85).draw(at.shifted(SAMPLE_WIDTH / 2.0, 0.0)))
+                    }
                 }
                 Sample::Colour(colour) => (Pen { colour, width: 10.0, dash: None }.draw(&line)),
             }
@@ -47,12 +51,14 @@ impl Key {
 fn keys(series: &[&Series], room: f64) -> Vec<Key> {
     let marks = |series: &Series, colour| Sample::Marks {
         stamp: Stamp::new(series.marker, colour),
-        on_line: series.is_path && series.marker != Marker::Ring,
+        trace: series.trace,
     };
     let each = series.iter().unique_by(|series| series.name());
     let each = each.map(|one| Key { name: one.name(), sample: marks(one, pen::colour(one.hue)) });
     let each = each.collect_vec();
-    if each.iter().map(Key::width).sum::<f64>() <= room {
+    if each.iter().map(Key::width).sum::<f64>() <= room
+        || series.iter().any(|one| one.variant.is_empty())
+    {
         return each;
     }
     let hues = series.iter().unique_by(|series| series.hue);
@@ -63,10 +69,19 @@ fn keys(series: &[&Series], room: f64) -> Vec<Key> {
         .collect()
 }
 
-pub fn draw(chart: &Chart, start: Pixel, room: f64) -> Markup {
-    let series = chart.panels.iter().flat_map(|panel| &panel.series).collect_vec();
+pub fn draw(body: &Body, start: Pixel, room: f64) -> Markup {
+    let keys = match body {
+        Body::Plot(plot) => keys(&plot.panels.iter().flat_map(|it| &it.series).collect_vec(), room),
+        Body::Bars(bars) => {
+            let key = |(name, hue): &(String, _)| Key {
+                name: name.clone(),
+                sample: Sample::Colour(pen::colour(*hue)),
+            };
+            bars.parts.iter().map(key).collect()
+        }
+    };
     let mut used = 0.0;
-    let keys = keys(&series, room).into_iter().map_while(|key| {
+    let keys = keys.into_iter().map_while(|key| {
         let at = start.shifted(used, 0.0);
         used += key.width();
         (used <= room + KEY_GAP).then(|| key.draw(at))

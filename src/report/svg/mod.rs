@@ -2,6 +2,7 @@
 //!
 //! Styles are attributes and not CSS, which slide programs read only in part.
 
+mod bars;
 mod geometry;
 mod labels;
 mod legend;
@@ -20,7 +21,8 @@ use maud::{Markup, html};
 use self::geometry::{Frame, Pixel, Plot, Size};
 use self::scene::Scene;
 use self::text::{Anchor, Font};
-use super::chart::{Chart, Spot};
+use super::chart::{self, Body, Chart, Spot};
+use super::document::Document;
 
 const PAGE: Size = Size { width: 1280.0, height: 720.0 };
 const MARGIN: f64 = 40.0;
@@ -41,26 +43,30 @@ const TICK: Font = Font::regular(15.0, pen::MUTED);
 const FOOTNOTE: Font = Font::regular(13.5, pen::MUTED);
 const CAVEAT: Font = Font::bold(13.5, pen::ALERT);
 
-pub fn render(chart: &Chart) -> String {
+pub fn render(document: &Document, chart: &Chart) -> String {
     let Size { width, height } = PAGE;
-    let scenes = scenes(chart);
-    let document = html! {
+    let slide = html! {
         svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (width) " " (height) } width=(width)
             height=(height) role="img" font-family=(text::FAMILY) {
             title { (chart.title) }
             desc { (chart.description) }
             rect width=(width) height=(height) fill="white" {}
-            (header(chart))
-            @for scene in &scenes { (panel(scene)) }
-            (axis_titles(chart))
-            (footer(chart, scenes.len()))
+            (header(document, chart))
+            @match &chart.body {
+                Body::Plot(plot) => {
+                    @for scene in &scenes(plot) { (panel(scene)) }
+                    (axis_titles(plot))
+                }
+                Body::Bars(bars) => (bars::draw(bars, Frame { left: MARGIN, ..BODY })),
+            }
+            (footer(document, chart))
         }
     };
-    document.into_string() + "\n"
+    slide.into_string() + "\n"
 }
 
 /// Lays the panels out in a grid. Of too many, it takes an even choice from the first to the last.
-fn scenes(chart: &Chart) -> Vec<Scene<'_>> {
+fn scenes(chart: &chart::Plot) -> Vec<Scene<'_>> {
     let shown = chart.panels.len().min(MOST_PANELS);
     let (columns, rows, scale) = match shown {
         0 | 1 => (1, 1, 1.0),
@@ -85,21 +91,23 @@ fn scenes(chart: &Chart) -> Vec<Scene<'_>> {
     scenes.collect()
 }
 
-fn header(chart: &Chart) -> Markup {
+fn header(document: &Document, chart: &Chart) -> Markup {
     let room = PAGE.width - 2.0 * MARGIN;
     let line = |y| Pixel { x: MARGIN, y };
     html! {
         (TITLE.write_within(&chart.title, line(42.0), room))
-        (SUBTITLE.write_within(&chart.subtitle, line(76.0), room))
-        (legend::draw(chart, line(113.0), room))
+        (SUBTITLE.write_within(&document.subtitle, line(76.0), room))
+        (legend::draw(&chart.body, line(113.0), room))
     }
 }
 
-fn footer(chart: &Chart, panels_shown: usize) -> Markup {
-    let mut caveat = chart.caveat.clone();
-    if panels_shown < chart.panels.len() {
-        caveat += &format!(" Showing {panels_shown} of {} panels.", chart.panels.len());
-    }
+fn footer(document: &Document, chart: &Chart) -> Markup {
+    let (most, all, things) = match &chart.body {
+        Body::Plot(plot) => (MOST_PANELS, plot.panels.len(), "panels"),
+        Body::Bars(bars) => (bars::MOST, bars.bars.len(), "bars"),
+    };
+    let omission = (all > most).then(|| format!("Showing {most} of {all} {things}."));
+    let caveat = document.caveats.iter().chain(&omission).join(" ");
     let start = Pixel { x: MARGIN, y: PAGE.height - 20.0 };
     let room = PAGE.width - 2.0 * MARGIN;
     let taken = if caveat.is_empty() { 0.0 } else { (CAVEAT.width(&caveat) + 6.0).min(0.6 * room) };
@@ -110,7 +118,7 @@ fn footer(chart: &Chart, panels_shown: usize) -> Markup {
     }
 }
 
-fn axis_titles(chart: &Chart) -> Markup {
+fn axis_titles(chart: &chart::Plot) -> Markup {
     let below = Pixel { x: BODY.left + BODY.width() / 2.0, y: BODY.bottom + 46.0 };
     let beside = Pixel { x: MARGIN + 6.0, y: BODY.top + BODY.height() / 2.0 };
     html! {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::geometry::{Pixel, tenths};
-use crate::report::chart::{Hue, Marker, Tint};
+use crate::report::chart::{Hue, Marker, Tint, Trace};
 
 pub const INK: &str = "#1b1f24";
 pub const MUTED: &str = "#57606a";
@@ -25,6 +25,9 @@ pub fn colour(hue: Hue) -> &'static str {
         Hue::Green => "#009e73",
         Hue::Purple => "#cc79a7",
         Hue::Orange => "#e69f00",
+        Hue::Sky => "#56b4e9",
+        Hue::Olive => "#8a8f1c",
+        Hue::Grey => "#8c959f",
     }
 }
 
@@ -36,6 +39,9 @@ pub fn text_colour(hue: Hue) -> &'static str {
         Hue::Green => "#007f5c",
         Hue::Purple => "#a94f82",
         Hue::Orange => "#a06e00",
+        Hue::Sky => "#1f7cb0",
+        Hue::Olive => "#6f7314",
+        Hue::Grey => MUTED,
     }
 }
 
@@ -89,9 +95,10 @@ impl Stamp {
         Self { radius: self.radius * factor, ..self }
     }
 
-    /// The pen for the path between the marks.
-    pub fn pen(self) -> Pen {
+    /// The pen for the line through the marks.
+    pub fn pen(self, trace: Trace) -> Pen {
         let (width, dash) = match self.marker {
+            _ if trace == Trace::Dashed => (1.5, Some("7 5")),
             Marker::Dot => (2.2, None),
             Marker::Ring => (1.0, Some("1 3")),
             Marker::Square => (1.6, Some("6 4")),

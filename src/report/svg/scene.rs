@@ -4,9 +4,9 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::geometry::{Block, Pixel, Plot, Size};
-use super::pen::{self, Stamp};
+use super::pen::{self, Pen, Stamp};
 use super::placer::{Ink, Placer};
-use crate::report::chart::{Limit, Marker, Panel, Series, Spot};
+use crate::report::chart::{Limit, Marker, Panel, Series, Spot, Trace};
 
 /// Longer series get smaller marks, so that their path still shows.
 const DENSE: usize = 24;
@@ -15,7 +15,10 @@ const DENSE: usize = 24;
 pub struct Trail<'a> {
     pub series: &'a Series,
     pub stamp: Stamp,
+    /// Where its markers are.
     pub path: Vec<Pixel>,
+    /// The corners of its line.
+    pub route: Vec<Pixel>,
 }
 
 pub struct Scene<'a> {
@@ -34,14 +37,16 @@ impl<'a> Scene<'a> {
             let shrink = match series.marker {
                 Marker::Ring => 1.0,
                 // With no line to lead the eye to them, small marks would be lost.
-                Marker::Triangle if !series.is_path => 1.5,
-                _ if !series.is_path => [1.0, 0.85, 0.7][layer.min(2)],
+                Marker::Triangle if series.trace == Trace::Scatter => 1.5,
+                _ if series.trace == Trace::Scatter => [1.0, 0.85, 0.7][layer.min(2)],
                 _ => [1.0, 0.68, 0.5][if layer < 3 { layer } else { 1 }],
             };
             let stamp = Stamp::new(series.marker, pen::colour(series.hue)).scaled(scale * shrink);
             let is_dense = series.marks.len() > DENSE && series.marker != Marker::Ring;
-            let path = series.marks.iter().map(|mark| plot.pixel(mark.at)).collect();
-            Trail { series, stamp: stamp.scaled(if is_dense { 0.7 } else { 1.0 }), path }
+            let route = plot.outline(&series.route());
+            let marks = series.marks.iter().filter(|_| series.trace.has_markers());
+            let path = marks.map(|mark| plot.pixel(mark.at)).collect();
+            Trail { series, stamp: stamp.scaled(if is_dense { 0.7 } else { 1.0 }), path, route }
         });
         Self { panel, plot, scale, trails: trails.collect() }
     }
@@ -61,8 +66,8 @@ impl<'a> Scene<'a> {
             let line = Block::stroke(self.plot.pixel(ridge.at), self.plot.foot(ridge.at), 1.0);
             placer.cover(line, Ink::Faint);
         }
-        for Trail { series, stamp, path } in &self.trails {
-            for (&from, &to) in path.iter().tuple_windows().filter(|_| series.is_path) {
+        for Trail { stamp, path, route, .. } in &self.trails {
+            for (&from, &to) in route.iter().tuple_windows() {
                 placer.cover(Block::stroke(from, to, 1.0), Ink::Faint);
             }
             let side = 1.8 * stamp.radius;
@@ -88,10 +93,11 @@ impl<'a> Scene<'a> {
             }
             @for limit in &self.panel.limits {
                 @if let Some(band) = limit.band { (self.draw_band(limit, band)) }
-                (if limit.is_roof { pen::ROOF } else { pen::CEILING }.draw(&self.ends(limit)))
+                @let pen = if limit.is_roof { pen::ROOF } else { pen::CEILING };
+                (Pen { colour: limit.hue.map_or(pen.colour, pen::colour), ..pen }.draw(&self.ends(limit)))
             }
-            @for trail in self.trails.iter().filter(|trail| trail.series.is_path) {
-                (trail.stamp.pen().draw(&trail.path))
+            @for trail in self.trails.iter().filter(|trail| !trail.route.is_empty()) {
+                (trail.stamp.pen(trail.series.trace).draw(&trail.route))
             }
             @for trail in &self.trails {
                 @for (mark, &at) in trail.series.marks.iter().zip(&trail.path) {

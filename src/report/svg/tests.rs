@@ -3,7 +3,14 @@ use itertools::Itertools;
 use super::*;
 use crate::record::Record;
 use crate::report::fixtures::{self, Attention, Sweep};
-use crate::report::{roofline_chart, svg};
+use crate::report::{commands, svg};
+
+fn roofline(record: &Record) -> chart::Plot {
+    match commands::describe(record).charts.remove(0).body {
+        Body::Plot(plot) => plot,
+        Body::Bars(_) => panic!("the first chart is the roofline"),
+    }
+}
 
 fn texts(record: &Record) -> Vec<String> {
     let svg = svg(record);
@@ -96,7 +103,7 @@ fn markup_in_a_name_stays_text() {
 #[test]
 fn labels_keep_clear_of_each_other_the_marks_and_the_frame() {
     for (name, record) in fixtures::gallery() {
-        let chart = roofline_chart::describe(&record);
+        let chart = roofline(&record);
         for scene in scenes(&chart) {
             let boxes =
                 labels::place(&scene).iter().map(|label| label.block.corners()).collect_vec();
@@ -114,12 +121,12 @@ fn labels_keep_clear_of_each_other_the_marks_and_the_frame() {
 #[test]
 fn thousands_of_points_are_each_drawn_at_their_own_median() {
     let record = Sweep { batches: (1..=1700).collect(), ..Sweep::default() }.record();
-    let chart = roofline_chart::describe(&record);
+    let chart = roofline(&record);
     let drawn = chart.panels[0].series.iter().flat_map(|series| &series.marks).map(|mark| mark.at);
     let measured = record
         .points
         .iter()
         .map(|point| Spot { x: point.cost.intensity().0, y: point.flop_rate().0 / 1e9 });
     assert!(drawn.eq(measured));
-    assert_eq!(render(&chart).matches("<title>").count(), record.points.len() + 1);
+    assert_eq!(svg(&record).matches("<title>").count(), record.points.len() + 1);
 }

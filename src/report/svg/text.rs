@@ -52,7 +52,7 @@ impl Font {
         Self { size: self.size * factor, ..self }
     }
 
-    fn width_of(self, c: char) -> f64 {
+    pub fn width_of(self, c: char) -> f64 {
         advance(c) * self.size * if self.bold { 1.07 } else { 1.0 }
     }
 

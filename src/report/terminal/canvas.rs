@@ -48,8 +48,8 @@ impl Canvas {
             let bit = DOT_BITS[(at.row.fract() * 4.0) as usize][(at.column.fract() * 2.0) as usize];
             match self.cell(at) {
                 Some((Content::Dots(bits), _)) => *bits |= bit,
+                Some((Content::Letter(_), _)) | None => {}
                 Some(cell) => *cell = (Content::Dots(bit), style),
-                None => {}
             }
         }
     }

@@ -5,7 +5,9 @@ use itertools::Itertools;
 
 use super::canvas::{Canvas, Position};
 use super::page::{BOLD, DIM, PLAIN, Page, styled};
-use crate::report::chart::{Annotation, Axis, Chart, Hue, Limit, Marker, Panel, Series, Spot};
+use crate::report::chart::{
+    self, Annotation, Axis, Hue, Limit, Marker, Panel, Scale, Series, Spot,
+};
 use crate::units::three_digits;
 
 const ROWS: usize = 20;
@@ -17,30 +19,39 @@ const ROWS_PER_TICK: usize = 3;
 /// Every series has a glyph of its own, since colour may be off.
 fn glyph(series: &Series) -> char {
     let by_hue = match series.marker {
-        Marker::Dot => ['●', '▲', '■', '◆', '▼'],
-        Marker::Ring => ['○', '△', '□', '◇', '▽'],
-        Marker::Square => ['x', 'y', 'z', 'v', 'w'],
-        Marker::Triangle => ['+', '#', '%', '&', '='],
-        Marker::Diamond => ['*', '@', '$', '^', '!'],
+        Marker::Dot => ['●', '▲', '■', '◆', '▼', '◀', '▶', '▪'],
+        Marker::Ring => ['○', '△', '□', '◇', '▽', '◁', '▷', '▫'],
+        Marker::Square => ['x', 'y', 'z', 'v', 'w', 'u', 's', 'n'],
+        Marker::Triangle => ['+', '#', '%', '&', '=', '<', '>', '~'],
+        Marker::Diamond => ['*', '@', '$', '^', '!', '?', '/', '"'],
     };
     by_hue[series.hue as usize]
 }
 
 fn style(series: &Series) -> Style {
-    let colour = match series.hue {
+    colour(series.hue)
+}
+
+pub fn colour(hue: Hue) -> Style {
+    let colour = match hue {
         Hue::Blue => AnsiColor::BrightBlue,
         Hue::Vermilion => AnsiColor::Red,
         Hue::Green => AnsiColor::Cyan,
         Hue::Purple => AnsiColor::Magenta,
         Hue::Orange => AnsiColor::Yellow,
+        Hue::Sky => AnsiColor::BrightCyan,
+        Hue::Olive => AnsiColor::Green,
+        Hue::Grey => AnsiColor::BrightBlack,
     };
     colour.on_default()
 }
 
-pub fn draw(page: &mut Page, chart: &Chart) {
+pub fn draw(page: &mut Page, heading: &str, chart: &chart::Plot) {
+    let is_log = [&chart.x, &chart.y].iter().all(|axis| axis.scale != Scale::Linear);
+    let scales = if is_log { " (log-log)" } else { "" };
     for panel in &chart.panels {
         let which = panel.heading.as_ref().map(|heading| format!(" on {heading}"));
-        page.heading(&format!("Roofline{} (log-log)", which.unwrap_or_default()));
+        page.heading(&format!("{heading}{}{scales}", which.unwrap_or_default()));
         let columns = page.room() - TICK_WIDTH - 2;
         let mut plot =
             Plot { x: &chart.x, y: &chart.y, columns, canvas: Canvas::new(columns, ROWS) };
@@ -61,7 +72,6 @@ pub fn draw(page: &mut Page, chart: &Chart) {
             page.paragraph(DIM, &format!("Marks on one spot hide each other.{numbers}"));
         }
     }
-    chart.note.iter().for_each(|note| page.paragraph(DIM, note));
 }
 
 struct Plot<'a> {
@@ -85,6 +95,7 @@ impl Plot<'_> {
     fn paint<'p>(&mut self, panel: &'p Panel) -> Vec<&'p Annotation> {
         for limit in &panel.limits {
             let (pitch, style) = if limit.is_roof { (0.25, PLAIN) } else { (1.5, DIM) };
+            let style = limit.hue.map_or(style, colour);
             self.canvas.line(self.position(limit.from), self.position(limit.to), pitch, style);
         }
         for ridge in &panel.ridges {
@@ -94,6 +105,10 @@ impl Plot<'_> {
         for series in
             panel.series.iter().rev().sorted_by_key(|series| series.marker == Marker::Ring)
         {
+            if !series.trace.has_markers() {
+                self.follow(series);
+                continue;
+            }
             for mark in &series.marks {
                 self.canvas.put(self.position(mark.at), glyph(series), style(series));
             }
@@ -103,6 +118,18 @@ impl Plot<'_> {
         self.name_floor(panel);
         self.number(panel.series.first());
         crowded_out
+    }
+
+    /// A line that has no markers. Its glyph stands on it here and there, to say whose it is.
+    fn follow(&mut self, series: &Series) {
+        const COLUMNS_PER_GLYPH: f64 = 12.0;
+        let route = series.route().into_iter().map(|spot| self.position(spot)).collect_vec();
+        for (&from, &to) in route.iter().tuple_windows() {
+            self.canvas.line(from, to, 0.25, style(series));
+        }
+        for &at in route.iter().unique_by(|at| (at.column / COLUMNS_PER_GLYPH) as usize) {
+            self.canvas.put(at, glyph(series), style(series));
+        }
     }
 
     /// Writes `text` at the first of `starts` that has room.

@@ -1,8 +1,13 @@
 use itertools::{Itertools, iproduct};
 use unicode_width::UnicodeWidthStr;
 
-use super::*;
+use super::{NARROWEST, WIDEST};
+use crate::record::Record;
 use crate::report::fixtures::{self, Attention, Sweep};
+
+fn render(record: &Record, columns: usize) -> String {
+    super::render(&crate::report::commands::describe(record), columns)
+}
 
 fn plain(record: &Record, columns: usize) -> String {
     anstream::adapter::strip_str(&render(record, columns)).to_string()

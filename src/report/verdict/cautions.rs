@@ -20,13 +20,13 @@ pub fn is_doubtful(record: &Record) -> bool {
 }
 
 /// What must travel with a chart that is shown without its verdict.
-pub fn caveats(record: &Record) -> Vec<&'static str> {
+pub fn caveats(record: &Record) -> Vec<String> {
     let caveats = [
         (is_doubtful(record), "This run was disturbed: repeat it before quoting it."),
         (record.quick, "A quick run: the figures are rough."),
         (series::is_in_cache(record), "Real models do not fit in cache."),
     ];
-    caveats.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
+    caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
 }
 
 /// What a step reads from DRAM.

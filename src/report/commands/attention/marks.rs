@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use itertools::{Itertools, chain};
 
-use super::marks::{self, position};
 use crate::format::Format;
 use crate::record::{Phase, Record};
 use crate::report::attention::Case;
-use crate::report::chart::{self, Annotation, Mark};
+use crate::report::chart::{self, Annotation, Trace};
+use crate::report::roofline_chart::{Work, position, styled};
 use crate::report::series::{Group, Role};
 
 /// More names than this would bury the marks. The legend still tells the rest apart.
@@ -22,12 +22,8 @@ pub fn series(group: &Group) -> Vec<chart::Series> {
     });
     let described = kinds.map(|(_, all)| {
         let cases = all.iter().flat_map(|series| series.points()).filter_map(Case::of);
-        let mark = |case: Case| Mark {
-            at: position(case.point),
-            label: None,
-            detail: marks::detail(&case.full_name(), case.point),
-        };
-        chart::Series { is_path: false, ..marks::styled(all[0], cases.map(mark).collect()) }
+        let mark = |case: Case| Work::of(case.point, group.roofs).mark(&case.full_name());
+        chart::Series { trace: Trace::Scatter, ..styled(all[0], cases.map(mark).collect()) }
     });
     described.collect()
 }

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::sweep::standing;
 use crate::record::{Batching, Change, Phase, Record};
 use crate::report::attention::{Case, Pair};
 use crate::report::series::Group;
+use crate::report::verdict::standing;
 use crate::report::words;
 
 pub const ONE_LAYER: &str = "All figures are for the attention of one layer, without its weights. A \

@@ -3,21 +3,21 @@ use itertools::Itertools;
 use super::*;
 use crate::format::Format;
 use crate::record::{Change, Claim, Disturbance, Residence};
+use crate::report::document::Passage;
 use crate::report::fixtures::{self, Attention, Sweep};
-use crate::report::series;
 use crate::units::Seconds;
 
 /// The headline and every passage.
 fn verdict(record: &Record) -> String {
-    let groups = series::groups(record);
-    let mut texts = passages(record, &groups).into_iter().map(|passage| {
+    let document = describe(record);
+    let mut texts = document.verdict.into_iter().map(|passage| {
         let (Passage::Heading(text)
         | Passage::Answer(text)
         | Passage::Detail(text)
         | Passage::Warning(text)) = passage;
         text
     });
-    format!("{}\n{}", headline(record, &groups), texts.join("\n"))
+    format!("{}\n{}", document.headline, texts.join("\n"))
 }
 
 #[track_caller]

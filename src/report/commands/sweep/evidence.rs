@@ -4,14 +4,11 @@ use itertools::Itertools;
 
 use crate::record::{Batching, Point};
 use crate::report::series::{Group, Role, Series};
+use crate::report::verdict::standing;
 use crate::report::words;
-use crate::roofline::Bound;
 
 pub const REMEDIES: &str = "Below the knee, what helps is fewer bytes (a smaller format) or more \
     reuse (a larger batch). Above it, what helps is faster arithmetic.";
-
-/// Under this share of its roof, the roof is not what holds a point back.
-const FAR_BELOW: f64 = 0.5;
 
 /// With more formats than this, only the first knee is read out, and the table has the rest.
 const KNEES_READ_OUT: usize = 2;
@@ -63,17 +60,6 @@ fn end(group: &Group, series: &Series, point: &Point) -> String {
         format!("Batch {} ({what})", point.batch)
     };
     format!("{subject} {}.", standing(group, point))
-}
-
-/// What limits a point, and how near it comes: the rest of a sentence that starts with its name.
-pub fn standing(group: &Group, point: &Point) -> String {
-    let roof = match point.bound {
-        Bound::Memory => format!("{} bandwidth", group.memory_name(point.ceiling)),
-        Bound::Compute => format!("the {} peak", point.arithmetic),
-    };
-    let doubt = if point.efficiency < FAR_BELOW { ", so something else holds it back" } else { "" };
-    let (rate, share) = (point.flop_rate(), words::percent(point.efficiency));
-    format!("is {}-bound: {rate}, at {share} of {roof}{doubt}", point.bound)
 }
 
 fn knees(group: &Group) -> Option<String> {

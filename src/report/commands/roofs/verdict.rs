@@ -1,30 +1,11 @@
-//! What the ridge and the ceilings mean, and how they compare with a GPU's.
+//! What the ridge and the ceilings mean.
 
 use itertools::Itertools;
 
-use crate::format::Arithmetic;
 use crate::record::Level;
 use crate::report::series::{Group, Role};
+use crate::report::verdict::{main_ridge, main_roofline};
 use crate::report::words;
-use crate::roofline::Roofline;
-use crate::units::{Bandwidth, FlopRate, three_digits};
-
-/// The SXM part, in dense f16.
-const H100: Roofline = Roofline { bandwidth: Bandwidth(3.35e12), peak: FlopRate(989e12) };
-
-/// The first kind of arithmetic in use, over DRAM.
-fn main_roofline(group: &Group) -> Option<(Arithmetic, Roofline)> {
-    let arithmetic = group.pairings.first()?.arithmetic;
-    Some((arithmetic, group.roofs.roofline(arithmetic, None)))
-}
-
-/// The ridge on the most threads, and the words that say which ridge it is.
-fn main_ridge(groups: &[Group]) -> Option<(Roofline, String)> {
-    let group = groups.iter().max_by_key(|group| group.roofs.threads)?;
-    let (arithmetic, roofline) = main_roofline(group)?;
-    let threads = if groups.len() > 1 { format!(" on {}", group.threads()) } else { String::new() };
-    Some((roofline, format!("in {arithmetic}{threads}")))
-}
 
 pub fn headline(groups: &[Group]) -> String {
     main_ridge(groups).map_or("no roofs were measured".into(), |(roofline, which)| {
@@ -114,18 +95,5 @@ fn landmark(group: &Group) -> Option<String> {
         point.bound,
         point.flop_rate(),
         words::percent(point.efficiency),
-    ))
-}
-
-/// Warns that what is `particular` to this CPU does not hold on a GPU.
-pub fn beside_a_gpu(groups: &[Group], particular: &str) -> Option<String> {
-    let (roofline, which) = main_ridge(groups)?;
-    Some(format!(
-        "Do not carry this CPU's {particular} over to a GPU: the DRAM ridge here is {} {which}, and \
-         an H100's is about {} ({} dense f16 TFLOP/s over {} TB/s).",
-        roofline.ridge(),
-        three_digits(H100.ridge().0),
-        three_digits(H100.peak.0 / 1e12),
-        three_digits(H100.bandwidth.0 / 1e12),
     ))
 }

@@ -1,0 +1,19 @@
+//! One module for each command, which describes its record as a [`Document`].
+
+mod attention;
+mod roofs;
+mod sweep;
+#[cfg(test)]
+mod tests;
+
+use super::document::Document;
+use crate::record::{Command, Record};
+
+pub fn describe(record: &Record) -> Document {
+    match record.command {
+        Command::Sweep => sweep::describe(record),
+        Command::Roofs => roofs::describe(record),
+        Command::Attention => attention::describe(record),
+        Command::Decode => sweep::describe(record),
+    }
+}

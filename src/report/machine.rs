@@ -1,0 +1,102 @@
+//! The sections that every measured run has: the machine, its roofs, and a table for each thread count.
+
+use itertools::{Itertools, chain};
+
+use super::document::{Block, Section};
+use super::series::Group;
+use super::words;
+use crate::record::{Level, Record};
+
+const PAIRING: &str = "Shares are paired with roof probes taken moments apart, so they can differ \
+    from a ratio of medians. Spread is half the distance between the quartiles.";
+
+/// The run's label, its processor, and then the `workload`.
+pub fn subtitle(
+    record: &Record,
+    groups: &[Group],
+    workload: impl IntoIterator<Item = String>,
+) -> String {
+    let parts = [
+        record.label.as_deref().map(words::long_name),
+        Some(words::long_name(&record.machine.cpu)),
+        groups.iter().exactly_one().ok().map(Group::threads),
+        groups.first().map(Group::instructions),
+    ];
+    parts.into_iter().flatten().chain(workload).join(" · ")
+}
+
+/// The host, and the roofs on each thread count.
+pub fn sections(record: &Record, groups: &[Group]) -> Vec<Section> {
+    chain!([host(record)], groups.iter().map(roofs)).collect()
+}
+
+/// The `table` of each thread count that has points. The `notes` follow the last.
+pub fn tables<'a>(
+    workload: &str,
+    groups: &[Group<'a>],
+    table: impl Fn(&Group<'a>) -> Block,
+    notes: impl IntoIterator<Item = Block>,
+) -> Vec<Section> {
+    let sections = groups.iter().filter(|group| !group.series.is_empty()).map(|group| {
+        let heading = format!("{}, on {}", words::capitalised(workload), group.threads());
+        Section::new(heading, [table(group)])
+    });
+    let mut sections = sections.collect_vec();
+    if let Some(last) = sections.last_mut() {
+        last.blocks.extend(chain!(notes, [Block::Note(PAIRING.into())]));
+    }
+    sections
+}
+
+pub fn host(record: &Record) -> Section {
+    let host = &record.machine;
+    let (architecture, os) = (words::name(&host.architecture), words::name(&host.os));
+    let (cores, cpus) =
+        (words::count(host.cores, "core"), words::count(host.logical_cpus, "logical CPU"));
+    let mut caches = host.caches.iter().map(|cache| match cache.instances {
+        1 => format!("{} of L{}", cache.bytes, cache.level),
+        instances => format!("{instances} × {} of L{}", cache.bytes, cache.level),
+    });
+    let lines = [
+        record.label.as_deref().map(|label| format!("Run: {}", words::long_name(label))),
+        Some(format!("{} ({architecture}, {os})", words::long_name(&host.cpu))),
+        Some(format!("{cores}, {cpus}, {} of memory", host.memory_bytes)),
+        (!host.caches.is_empty()).then(|| caches.join(", ")),
+    ];
+    Section::new("Machine", lines.into_iter().flatten().map(Block::Text))
+}
+
+pub fn roofs(group: &Group) -> Section {
+    let heading = format!("Roofs on {} ({})", group.threads(), group.instructions());
+    Section::new(heading, [Block::Facts(rows(group))])
+}
+
+/// The name, the height and a remark for each roof, ridge and ceiling.
+fn rows(group: &Group) -> Vec<[String; 3]> {
+    let roofs = group.roofs;
+    let range =
+        |low, high| format!("{} to {} in 80% of probes", words::giga(low), words::giga(high));
+    let band = roofs.spread.memory_bytes_per_second;
+    let memory = roofs.memory_bytes_per_second.to_string();
+    let mut rows = vec![[group.memory_name(None), memory, range(band.low.0, band.high.0)]];
+    rows.extend(roofs.flops_per_second.iter().map(|(arithmetic, peak)| {
+        let band = roofs.spread.flops_per_second.get(arithmetic);
+        let remark = band.map(|band| range(band.low.0, band.high.0)).unwrap_or_default();
+        [format!("{arithmetic} peak"), peak.to_string(), remark]
+    }));
+    rows.extend(roofs.ceilings.iter().map(|ceiling| {
+        let height = match ceiling.level {
+            Level::BytesPerSecond(bandwidth) => bandwidth.to_string(),
+            Level::FlopsPerSecond(rate) => rate.to_string(),
+        };
+        let over =
+            ceiling.working_set_bytes.map(|bytes| format!(", reading {bytes} over and over"));
+        [words::name(&ceiling.name), height, format!("ceiling{}", over.unwrap_or_default())]
+    }));
+    rows.extend(group.pairings.iter().map(|&pairing| {
+        let (arithmetic, memory) = (pairing.arithmetic, group.memory_name(pairing.ceiling));
+        let ridge = group.roofline(pairing).ridge().to_string();
+        [format!("{arithmetic} ridge"), ridge, format!("{arithmetic} peak ÷ {memory}")]
+    }));
+    rows
+}

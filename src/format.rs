@@ -91,4 +91,8 @@ pub enum Arithmetic {
     Int8,
     /// Products of a 4-bit and an 8-bit integer, where those are faster than `Int8`: x86 without VNNI.
     Int4,
+    /// f16 products, summed in f32. Only a data sheet has this peak: ridgewalk's kernels widen f16.
+    F16,
+    /// Products of two 8-bit floats, summed in f32. Only a data sheet has this peak.
+    Fp8,
 }

@@ -18,6 +18,8 @@
 //! ```
 
 mod attention;
+#[expect(dead_code, reason = "no command takes a device yet")]
+mod devices;
 mod roofs;
 mod session;
 mod sweep;

@@ -68,6 +68,25 @@ pub(super) fn check_points(points: usize) -> Result<()> {
     }
 }
 
+/// A record with no roofs or points yet.
+pub(super) fn blank_record(command: Command, machine: &Machine, settings: &Settings) -> Record {
+    Record {
+        schema: SCHEMA,
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        command,
+        label: None,
+        created: format!("{:.0}", jiff::Timestamp::now()),
+        seed: settings.seed,
+        quick: settings.quick,
+        machine: machine.host().clone(),
+        model: None,
+        roofs: Vec::new(),
+        points: Vec::new(),
+        placed: Vec::new(),
+        findings: Findings::default(),
+    }
+}
+
 /// A record in the making.
 pub(super) struct Session<'a> {
     pub machine: &'a Machine,
@@ -85,23 +104,8 @@ impl<'a> Session<'a> {
         pools: Pools,
         progress: Progress<'a>,
     ) -> Self {
-        let record = Record {
-            schema: SCHEMA,
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            command,
-            label: None,
-            created: format!("{:.0}", jiff::Timestamp::now()),
-            seed: settings.seed,
-            quick: settings.quick,
-            machine: machine.host().clone(),
-            model: None,
-            roofs: Vec::new(),
-            points: Vec::new(),
-            findings: Findings {
-                disturbances: pools.shortfall().into_iter().collect(),
-                ..Findings::default()
-            },
-        };
+        let mut record = blank_record(command, machine, settings);
+        record.findings.disturbances.extend(pools.shortfall());
         Self { machine, settings, pools, record, progress }
     }
 

@@ -17,16 +17,22 @@ const MAX_FILE: Bytes = Bytes::mib(64);
 /// Reads a saved record from a file, or from the `run.json` in a folder.
 pub fn read_record(path: &Path) -> Result<Record> {
     let path = if path.is_dir() { path.join("run.json") } else { path.to_owned() };
-    read_text(&path).and_then(|text| parse(&text)).map_err(|problem| Error::File { path, problem })
+    read_text(&path, MAX_FILE, "run.json")
+        .and_then(|text| parse(&text))
+        .map_err(|problem| Error::File { path, problem })
 }
 
-fn read_text(path: &Path) -> std::result::Result<String, String> {
+pub(super) fn read_text(
+    path: &Path,
+    limit: Bytes,
+    kind: &str,
+) -> std::result::Result<String, String> {
     let mut text = String::new();
-    let read = |file| DecodeReaderBytes::new(file).take(MAX_FILE.0 + 1).read_to_string(&mut text);
+    let read = |file| DecodeReaderBytes::new(file).take(limit.0 + 1).read_to_string(&mut text);
     let len =
         File::open(path).and_then(read).map_err(|cause| format!("cannot be read: {cause}"))?;
-    if len as u64 > MAX_FILE.0 {
-        Err(format!("is larger than {MAX_FILE}, which no run.json is"))
+    if len as u64 > limit.0 {
+        Err(format!("is larger than {limit}, which no {kind} is"))
     } else {
         Ok(text)
     }
@@ -67,11 +73,14 @@ fn damage(record: &Record) -> Option<String> {
             .position(|point| !sound_point(record, point))
             .map(|index| format!("points[{index}]"))
     };
-    roofs.or_else(point).or_else(|| (!sound_findings(record)).then(|| "findings".into()))
+    roofs
+        .or_else(point)
+        .or_else(|| super::saved_placed::damage(record))
+        .or_else(|| (!sound_findings(record)).then(|| "findings".into()))
 }
 
 /// Wide enough for any real figure, and narrow enough that no product of a few overflows.
-fn plausible(figure: f64) -> bool {
+pub(super) fn plausible(figure: f64) -> bool {
     (1e-15..1e24).contains(&figure)
 }
 
@@ -85,7 +94,8 @@ fn sound_roofs(roofs: &Roofs) -> bool {
         .chain(peaks)
         .chain(bands)
         .chain(ceilings);
-    figures.all(plausible) && !roofs.flops_per_second.is_empty() && roofs.threads > 0
+    let was_probed = !roofs.flops_per_second.is_empty() && roofs.threads > 0;
+    figures.all(plausible) && (was_probed || !roofs.is_measured())
 }
 
 fn sound_point(record: &Record, point: &Point) -> bool {
@@ -109,6 +119,7 @@ fn sound_point(record: &Record, point: &Point) -> bool {
         Command::Attention => sound_attention(point),
         Command::Decode => point.model.is_some(),
         Command::Sweep | Command::Roofs => point.attention.is_none(),
+        Command::Predict => false,
     };
     has_roofs && fits_command && figures.into_iter().all(plausible) && point.spread >= 0.0
 }

@@ -72,6 +72,7 @@ pub(crate) fn round_weights(format: Format, row: &mut [f32]) {
 pub(crate) fn round_inputs(arithmetic: Arithmetic, row: &mut [f32]) {
     match arithmetic {
         Arithmetic::F32 => {}
+        Arithmetic::F16 | Arithmetic::Fp8 => unreachable!("no kernel multiplies in {arithmetic}"),
         Arithmetic::Bf16 => round_weights(Format::Bf16, row),
         Arithmetic::Int8 | Arithmetic::Int4 => {
             for block in row.chunks_mut(BLOCK) {

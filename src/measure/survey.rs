@@ -140,6 +140,7 @@ impl<'a> Survey<'a> {
                     .collect(),
             },
             rounds: samples.rounds.clone(),
+            profile: None,
         };
         let point = |entry: Entry| entry.into_point(&samples, (index, &roofs));
         let points = self.entries.into_iter().map(point).collect();

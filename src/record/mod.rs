@@ -6,18 +6,22 @@ mod attention;
 mod findings;
 mod host;
 mod model;
+mod placed;
 mod point;
 mod roofs;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 use strum::Display;
 
 pub use self::attention::{AttentionKernel, AttentionStep, Change, Contrast, Phase};
 pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, SpeedUp};
 pub use self::host::{CacheLevel, Host};
 pub use self::model::{Limit, ModelStep, ModelSummary, OperatorTime, Scaling};
+pub use self::placed::{PlacedOperator, PlacedPoint, PlacedStep};
 pub use self::point::{Kernel, Point, Residence, Source};
-pub use self::roofs::{Band, Ceiling, Level, Roofs, Round, Spread};
+pub use self::roofs::{Band, Ceiling, Level, Origin, Profile, Roofs, Round, Spread};
 use crate::roofline::Roofline;
 
 /// The version of the layout of `run.json` that this release writes.
@@ -25,6 +29,7 @@ pub const SCHEMA: u32 = 1;
 
 /// Everything that one command measured and found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Record {
     /// See [`SCHEMA`].
     pub schema: u32,
@@ -45,10 +50,14 @@ pub struct Record {
     /// The model, if the command takes one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelSummary>,
-    /// One entry for each thread count.
+    /// One entry for each device and thread count.
     pub roofs: Vec<Roofs>,
     /// What was run under those roofs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub points: Vec<Point>,
+    /// What was predicted or imported instead. `run.json` holds these under `points` too.
+    #[serde(rename(serialize = "points"), default, skip_serializing_if = "Vec::is_empty")]
+    pub placed: Vec<PlacedPoint>,
     /// What the verdict says, as figures.
     pub findings: Findings,
 }
@@ -66,6 +75,35 @@ pub enum Command {
     Attention,
     /// A whole model's decode and prefill steps.
     Decode,
+    /// A model's fit and speed on some devices, from their roofs alone.
+    Predict,
+}
+
+impl Command {
+    /// Whether its record has `placed` points rather than `points` of its own timing.
+    pub fn places_points(self) -> bool {
+        matches!(self, Self::Predict)
+    }
+}
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+/// The command decides which of the two lists `points` is.
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut keys = serde_json::Map::deserialize(deserializer)?;
+        let command = keys.get("command").and_then(|name| Command::deserialize(name).ok());
+        keys.remove("placed");
+        if command.is_some_and(Command::places_points) {
+            let points = keys.remove("points");
+            keys.extend(points.map(|points| ("placed".into(), points)));
+        }
+        Self::deserialize(Value::Object(keys)).map_err(D::Error::custom)
+    }
 }
 
 impl Record {

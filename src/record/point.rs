@@ -80,6 +80,10 @@ pub enum Source {
     Measured,
     /// A part was timed, and scaled up.
     Extrapolated,
+    /// It was worked out from the roofs.
+    Predicted,
+    /// Another program timed it.
+    Imported,
 }
 
 /// Where data is when a step begins.

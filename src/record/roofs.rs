@@ -1,19 +1,20 @@
-//! The measured limits of one device at one thread count.
+//! The limits of one device at one thread count.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::host::Host;
 use crate::format::Arithmetic;
 use crate::roofline::Roofline;
 use crate::units::{Bandwidth, Bytes, FlopRate};
 
-/// The roofs, each the median of its probes in the steady rounds.
+/// The roofs, each the median of its probes in the steady rounds, or a figure from a data sheet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Roofs {
-    /// The processor's name.
+    /// The processor's name, or the device's.
     pub device: String,
-    /// Threads used by the probes and by every point under these roofs.
+    /// Threads used by the probes and by every point under these roofs. 0 for a data sheet.
     pub threads: usize,
     /// `avx512`, `avx2`, `neon` or `portable`.
     pub isa: String,
@@ -29,9 +30,56 @@ pub struct Roofs {
     pub spread: Spread,
     /// The rounds of sampling, in order. Each point has one sample for each.
     pub rounds: Vec<Round>,
+    /// More about the device, in the records of commands that take one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
+}
+
+/// Where a device's roofs came from, and what it holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Profile {
+    /// Where they came from.
+    pub origin: Origin,
+    /// All its memory.
+    pub memory_bytes: Bytes,
+    /// Its full name, or the label of a saved run.
+    pub description: Option<String>,
+    /// Who gives the figures of a data sheet.
+    pub source: Option<String>,
+}
+
+impl Profile {
+    pub(crate) fn of_host(host: &Host) -> Self {
+        Self {
+            origin: Origin::Measured,
+            memory_bytes: host.memory_bytes,
+            description: None,
+            source: None,
+        }
+    }
+}
+
+/// Where a device's roofs came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// Probes in this run.
+    Measured,
+    /// Probes in an earlier run.
+    Saved,
+    /// The table of built-in devices.
+    BuiltIn,
+    /// A user's file of figures.
+    User,
 }
 
 impl Roofs {
+    /// Whether ridgewalk probed them, now or in an earlier run. Otherwise they are a data sheet's.
+    pub fn is_measured(&self) -> bool {
+        let origin = self.profile.as_ref().map(|profile| profile.origin);
+        !matches!(origin, Some(Origin::BuiltIn | Origin::User))
+    }
+
     /// The roof for `arithmetic`, with DRAM's bandwidth or else that of the given entry of `ceilings`.
     pub fn roofline(&self, arithmetic: Arithmetic, ceiling: Option<usize>) -> Roofline {
         let bandwidth = match ceiling.map(|index| self.ceilings[index].level) {

@@ -14,6 +14,6 @@ pub fn describe(record: &Record) -> Document {
         Command::Sweep => sweep::describe(record),
         Command::Roofs => roofs::describe(record),
         Command::Attention => attention::describe(record),
-        Command::Decode => sweep::describe(record),
+        Command::Decode | Command::Predict => sweep::describe(record),
     }
 }

@@ -1,10 +1,16 @@
-//! What users bring: lists on the command line, and saved records.
+//! What users bring: lists on the command line, models, and saved records.
 
+pub(crate) mod config;
 mod device;
 mod list;
+mod model;
+mod preset;
 mod saved_placed;
 mod saved_run;
+mod text;
 
 pub use self::device::{Device, built_in_devices, read_device};
 pub use self::list::{ListError, counts, kv_heads, names};
+pub use self::model::read_model;
+pub use self::preset::presets;
 pub use self::saved_run::read_record;

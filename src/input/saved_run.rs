@@ -1,12 +1,10 @@
 //! Opens a `run.json`, and makes sure that it can be drawn.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
 
+use super::text::read_text;
 use crate::error::{Error, Result};
 use crate::record::{Command, Contrast, Disturbance, Level, Point, Record, Roofs, SCHEMA};
 use crate::units::Bytes;
@@ -20,22 +18,6 @@ pub fn read_record(path: &Path) -> Result<Record> {
     read_text(&path, MAX_FILE, "run.json")
         .and_then(|text| parse(&text))
         .map_err(|problem| Error::File { path, problem })
-}
-
-pub(super) fn read_text(
-    path: &Path,
-    limit: Bytes,
-    kind: &str,
-) -> std::result::Result<String, String> {
-    let mut text = String::new();
-    let read = |file| DecodeReaderBytes::new(file).take(limit.0 + 1).read_to_string(&mut text);
-    let len =
-        File::open(path).and_then(read).map_err(|cause| format!("cannot be read: {cause}"))?;
-    if len as u64 > limit.0 {
-        Err(format!("is larger than {limit}, which no {kind} is"))
-    } else {
-        Ok(text)
-    }
 }
 
 fn parse(text: &str) -> std::result::Result<Record, String> {

@@ -7,7 +7,8 @@ use std::path::Path;
 use itertools::Itertools;
 
 pub use self::sheet::built_in_devices;
-use super::saved_run::{read_record, read_text};
+use super::saved_run::read_record;
+use super::text::read_text;
 use crate::error::{Error, Result};
 use crate::record::{Origin, Profile, Record, Roofs};
 use crate::units::Bytes;

@@ -51,6 +51,11 @@ pub enum Error {
         "{0} disagrees with the f64 reference, so no figure is reported; this is a bug in ridgewalk or a hardware fault"
     )]
     WrongResult(String),
+    /// A model's activations left the range of ordinary floats.
+    #[error(
+        "the model's activations are no longer ordinary numbers, so no figure is reported; check the scales in its config"
+    )]
+    NotFinite,
     /// A file cannot be read, or holds something else.
     #[error("{}: {problem}", path.display())]
     File {

@@ -4,6 +4,7 @@
 //! products and attention on their own, on the threads of a [`machine`].
 
 mod analysis;
+mod engine;
 mod error;
 pub mod experiment;
 pub mod format;

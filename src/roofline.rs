@@ -149,7 +149,11 @@ impl Roofline {
 
     /// The roof that limits this work.
     pub fn bound(self, cost: Cost) -> Bound {
-        if cost.intensity() < self.ridge() { Bound::Memory } else { Bound::Compute }
+        if cost.flops.0 == 0 || cost.intensity() < self.ridge() {
+            Bound::Memory
+        } else {
+            Bound::Compute
+        }
     }
 
     /// The shortest time that the roofs allow for this work.

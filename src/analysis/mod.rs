@@ -3,6 +3,7 @@
 mod batching;
 mod contrast;
 mod disturbance;
+mod scaling;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ pub(crate) fn conclude(record: &mut Record) {
     record.findings.batching = batching::of_each_series(record);
     record.findings.speed_ups = batching::speed_ups(record);
     record.findings.contrasts = contrast::find(record);
+    record.findings.scaling = scaling::of_each_series(record);
     let disturbances = disturbance::find(record);
     record.findings.disturbances.extend(disturbances);
 }

@@ -53,6 +53,7 @@ pub fn roofs(machine: &Machine, settings: &Settings, progress: Progress) -> Resu
                 arithmetic: Arithmetic::F32,
                 shape: None,
                 attention: None,
+                model: None,
                 batch: 1,
                 cost: VectorAdd::COST,
                 ceiling: None,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use strum::{Display, EnumString, VariantArray};
 
 use super::attention::CacheTiles;
+use super::elementwise::Elementwise;
 #[cfg(target_arch = "aarch64")]
 use super::simd::neon::*;
 use super::simd::portable::Portable;
@@ -50,6 +51,7 @@ pub struct Kernels {
     tiles: [Arc<dyn WeightTile>; Format::VARIANTS.len()],
     pub(super) streams: Arc<dyn Streams>,
     pub(super) cache_tiles: CacheTiles,
+    pub(crate) elementwise: Arc<dyn Elementwise>,
 }
 
 impl Kernels {
@@ -120,6 +122,7 @@ impl Kernels {
             tiles,
             streams: Arc::new(simd),
             cache_tiles: CacheTiles::new(simd),
+            elementwise: Arc::new(simd),
         }
     }
 

@@ -23,6 +23,8 @@ macro_rules! unrolled {
 mod attention;
 #[allow(unsafe_code)]
 pub(crate) mod baseline;
+#[allow(unsafe_code)]
+mod elementwise;
 mod isa;
 #[allow(unsafe_code)]
 mod matmul;
@@ -38,9 +40,11 @@ mod tests;
 mod tile;
 mod weights;
 
-pub(crate) use self::attention::PageLayout;
+pub(crate) use self::attention::{AttentionPlan, PageLayout, Slot};
 pub use self::attention::{Fusion, KvCache, Sequence};
+pub(crate) use self::elementwise::{Elementwise, NormWeights};
 pub use self::isa::{DotProducts, Isa, Kernels};
+pub(crate) use self::matmul::Sums;
 pub(crate) use self::stream::{READ_GRAIN, ReadPattern};
 pub(crate) use self::weights::Layout;
 pub use self::weights::Weights;

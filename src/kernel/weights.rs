@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{ArrayView2, ArrayView3, ArrayViewMut1, ArrayViewMut2, ArrayViewMut3};
 
 use super::isa::Kernels;
-use super::matmul::{self, Packed};
+use super::matmul::{self, Packed, Sums};
 use super::tile::WeightTile;
 use crate::error::{Error, Result};
 use crate::format::Format;
@@ -82,12 +82,26 @@ impl Layout {
             (w.dim(), packed.len()),
             ((self.shape.outputs(), self.shape.inputs()), self.len())
         );
-        let width = self.tile.geometry().panel;
+        self.pack_rows(team, packed, |_, output, row| {
+            ArrayViewMut1::from(row).assign(&w.row(output))
+        });
+    }
+
+    /// Fills `packed`, which must be zeroed, with one matrix after another. `read` gets a matrix's number and an output's, and writes its weights.
+    pub fn pack_rows(
+        &self,
+        team: &Team,
+        packed: &mut [u8],
+        read: impl Fn(usize, usize, &mut [f32]) + Sync,
+    ) {
+        assert!(packed.len().is_multiple_of(self.len()));
+        let (width, panels) = (self.tile.geometry().panel, self.len() / self.panel_len());
         team.share_chunks(packed, self.panel_len(), |index, panel| {
-            for (lane, output) in (index * width..w.nrows()).take(width).enumerate() {
-                let row = w.row(output);
-                let row = row.as_standard_layout();
-                self.tile.pack_weights(row.as_slice().expect("standard layout"), lane, panel);
+            let mut row = vec![0.0; self.shape.inputs()];
+            let outputs = (index % panels * width..self.shape.outputs()).take(width);
+            for (lane, output) in outputs.enumerate() {
+                read(index / panels, output, &mut row);
+                self.tile.pack_weights(&row, lane, panel);
             }
         });
     }
@@ -121,7 +135,53 @@ impl Layout {
             y.assign(&contiguous);
             return Ok(());
         }
-        assert_eq!(packed.len(), self.len());
-        matmul::multiply(team, Packed { tile: &*self.tile, bytes: packed }, x, y)
+        self.multiply_rows(team, packed, x, y, Sums::Replace)
+    }
+
+    /// As [`Self::multiply`], for at least one contiguous row of the right size.
+    pub fn multiply_rows(
+        &self,
+        team: &Team,
+        packed: &[u8],
+        x: ArrayView2<f32>,
+        y: ArrayViewMut2<f32>,
+        sums: Sums,
+    ) -> Result<()> {
+        self.assert_fits(x.dim(), y.dim());
+        matmul::multiply(team, self.packed(packed), x, y, sums)
+    }
+
+    /// Each head's product with its own matrix of `packed`. `x` and `y` are `[rows, heads, width]`.
+    pub fn multiply_per_head(
+        &self,
+        team: &Team,
+        packed: &[u8],
+        x: ArrayView3<f32>,
+        y: ArrayViewMut3<f32>,
+    ) -> Result<()> {
+        self.assert_fits((x.dim().0, x.dim().2), (y.dim().0, y.dim().2));
+        matmul::per_head(team, |head| self.packed(&packed[head * self.len()..][..self.len()]), x, y)
+    }
+
+    /// Each group's product with the matrix of `packed` that it names. A group is that number and its rows, which rise without overlap.
+    pub fn multiply_per_group(
+        &self,
+        team: &Team,
+        (packed, groups): (&[u8], &[(usize, std::ops::Range<usize>)]),
+        x: ArrayView2<f32>,
+        y: ArrayViewMut2<f32>,
+        sums: Sums,
+    ) -> Result<()> {
+        self.assert_fits(x.dim(), y.dim());
+        let weights = |matrix: usize| self.packed(&packed[matrix * self.len()..][..self.len()]);
+        matmul::per_group(team, (weights, groups), x, y, sums)
+    }
+
+    fn assert_fits(&self, x: (usize, usize), y: (usize, usize)) {
+        assert_eq!((x.1, y), (self.shape.inputs(), (x.0, self.shape.outputs())));
+    }
+
+    fn packed<'a>(&'a self, bytes: &'a [u8]) -> Packed<'a> {
+        Packed { tile: &*self.tile, bytes }
     }
 }

@@ -1,13 +1,15 @@
 //! How anything is timed: the sampler, the rotation that keeps data cold, and the roof probes.
 
+mod breakdown;
 mod matrix;
 mod probe;
 mod rotation;
 mod sampler;
 mod survey;
 
+pub(crate) use self::breakdown::{Breakdown, Share};
 pub(crate) use self::matrix::Matrix;
 pub(crate) use self::probe::{Probe, VectorAdd};
 pub(crate) use self::rotation::{Demand, Pools, Rotation};
-pub(crate) use self::sampler::{Effort, Timed};
+pub(crate) use self::sampler::{Effort, Task, Timed};
 pub(crate) use self::survey::{Subject, Survey};

@@ -75,6 +75,23 @@ impl Pools {
     /// 32 MiB of L3, reads came out 10% fast from 128 MiB and 3% from 256. The probe runs most often,
     /// so it gets 16 times. Its reads come between those of every other rotation, so those get 8.
     pub fn plan(machine: &Machine, demand: &Demand) -> Result<Self> {
+        let full = Self::full(machine, if demand.rotating.len() == 1 { 16 } else { 8 });
+        Self { sparsity: demand.sparsity, ..full }.fit(machine, demand.remedy, |pools| {
+            let rotations = demand.rotating.iter().map(|&copy| copy * pools.copies(copy) as u64);
+            rotations.sum::<Bytes>() + demand.fixed
+        })
+    }
+
+    /// The same for a run whose parts depend on the pools. `demand` gives their memory, the probe aside.
+    pub fn plan_with(
+        machine: &Machine,
+        remedy: &'static str,
+        demand: impl Fn(Self) -> Bytes,
+    ) -> Result<Self> {
+        Self::full(machine, 8).fit(machine, remedy, demand)
+    }
+
+    fn full(machine: &Machine, times_cache: u64) -> Self {
         // The floor covers caches that the system does not report.
         let cache = machine
             .host()
@@ -84,34 +101,42 @@ impl Pools {
             .sum::<Bytes>()
             .max(Bytes::mib(32));
         // Past a gibibyte, doubling costs a run more time and memory than it gains in accuracy.
-        let each = (cache * if demand.rotating.len() == 1 { 16 } else { 8 })
-            .min(Bytes::mib(1024).max(cache * 4));
-        let available = machine.available_memory();
-        let needed = |pools: &Self| {
-            let rotations = demand.rotating.iter().map(|&copy| copy * pools.copies(copy) as u64);
-            let total = rotations.sum::<Bytes>()
-                + Self::PROBE_STEP * pools.probe_copies() as u64
-                + demand.fixed;
+        let each = (cache * times_cache).min(Bytes::mib(1024).max(cache * 4));
+        Self { each, cache, sparsity: 1, shrunk: false }
+    }
+
+    /// Shrinks them until the run fits.
+    fn fit(
+        self,
+        machine: &Machine,
+        remedy: &'static str,
+        demand: impl Fn(Self) -> Bytes,
+    ) -> Result<Self> {
+        let (cache, available) = (self.cache, machine.available_memory());
+        let needed = |&pools: &Self| {
+            let total = demand(pools) + Self::PROBE_STEP * pools.probe_copies() as u64;
             // The rest of the process, and of the system, needs some room too.
             Bytes(total.0 / 7 * 8)
         };
-        let shrunk = |each| Self { each, cache, sparsity: demand.sparsity, shrunk: true };
+        let shrunk = |each| Self { each, shrunk: true, ..self };
         let smaller = |pools: &Self| {
             (pools.each > cache).then(|| shrunk(Bytes(pools.each.0 / 8 * 7).max(cache)))
         };
-        let mut sizes = std::iter::successors(
-            Some(Self { each, cache, sparsity: demand.sparsity, shrunk: false }),
-            smaller,
-        );
+        let mut sizes = std::iter::successors(Some(self), smaller);
         sizes.find(|pools| needed(pools) <= available).ok_or_else(|| Error::TooBig {
             needed: needed(&shrunk(cache)),
             available,
             remedy: if needed(&shrunk(Bytes(1))) <= available {
                 "most of it is to keep the caches from holding the data, so free some memory"
             } else {
-                demand.remedy
+                remedy
             },
         })
+    }
+
+    /// How much must be read before the same bytes are read again.
+    pub fn size(self) -> Bytes {
+        self.each
     }
 
     /// How many copies of this size make a rotation.

@@ -5,6 +5,7 @@
 
 use std::time::Instant;
 
+use super::breakdown::Breakdown;
 use crate::error::Result;
 use crate::record::Round;
 use crate::statistics::{Sorted, median};
@@ -41,6 +42,11 @@ pub(crate) trait Task {
     /// Untimed steps before each sample, to bring back data that the other tasks have evicted.
     fn warm_up_steps(&self) -> usize {
         0
+    }
+
+    /// For a task that times its own operators, the mean of its steps since it was last asked.
+    fn take_breakdown(&mut self) -> Option<Breakdown> {
+        None
     }
 }
 
@@ -95,6 +101,8 @@ pub(super) struct Sample {
     pub seconds: Seconds,
     /// For each probe of the visit, the mean of its steps before, between and after.
     pub beside: Vec<Seconds>,
+    /// If there is one, `seconds` is its total.
+    pub breakdown: Option<Breakdown>,
 }
 
 pub(super) struct Samples {
@@ -143,6 +151,7 @@ impl<C: Clock> Sampler<'_, C> {
         let began = self.clock.now();
         let repeats =
             (0..self.tasks.len()).map(|task| self.calibrate(task)).collect::<Result<Vec<_>>>()?;
+        self.tasks.iter_mut().for_each(|task| _ = task.take_breakdown());
         let mut samples = Samples {
             of_visit: vec![Vec::new(); self.visits.len()],
             of_task: vec![Vec::new(); self.tasks.len()],
@@ -236,8 +245,10 @@ impl<C: Clock> Sampler<'_, C> {
             let mean_of = |task: usize| {
                 mean(taken.iter().filter(|(ran, _)| *ran == task).map(|(_, step)| *step))
             };
+            let breakdown = self.tasks[task].take_breakdown();
             samples.of_visit[visit].push(Sample {
-                seconds: mean_of(task),
+                seconds: breakdown.as_ref().map_or_else(|| mean_of(task), Breakdown::total),
+                breakdown,
                 beside: probes.iter().copied().map(mean_of).collect(),
             });
             just_run = taken.split_off(before);

@@ -3,13 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use itertools::Itertools;
+
+use super::breakdown;
 use super::probe::{Probe, Work};
 use super::sampler::{Effort, Sample, Sampler, Samples, Task, Visit};
 use crate::error::Result;
 use crate::format::{Arithmetic, Format};
 use crate::kernel::Kernels;
 use crate::machine::Team;
-use crate::record::{AttentionStep, Band, Ceiling, Point, Residence, Roofs, Round, Source, Spread};
+use crate::record::{
+    AttentionStep, Band, Ceiling, ModelStep, Point, Residence, Roofs, Round, Source, Spread,
+};
 use crate::roofline::{Cost, Roofline, Shape};
 use crate::statistics::{Sorted, median};
 use crate::units::{Bandwidth, Bytes, FlopRate, Seconds};
@@ -23,6 +28,8 @@ pub(crate) struct Subject {
     pub batch: usize,
     /// Its speed is filled in from the samples.
     pub attention: Option<AttentionStep>,
+    /// So are its speeds and operators, from the task's breakdowns.
+    pub model: Option<ModelStep>,
     pub cost: Cost,
     /// The ceiling that stands in for DRAM, from [`Survey::add_ceiling`]. `None` for cold data.
     pub ceiling: Option<usize>,
@@ -55,8 +62,9 @@ impl Gauge {
 struct Entry {
     subject: Subject,
     visit: usize,
-    /// Its slanted roof and its flat one.
-    gauges: [Gauge; 2],
+    /// Its slanted roof, and its flat ones.
+    memory: Gauge,
+    peaks: Vec<(Arithmetic, Gauge)>,
 }
 
 /// The points and roofs of one thread count, collected and then run.
@@ -102,11 +110,26 @@ impl<'a> Survey<'a> {
     }
 
     pub fn add_point(&mut self, subject: Subject, task: impl Task + 'a) {
-        self.add_peak(subject.arithmetic);
-        let slanted = subject.ceiling.map_or(self.memory, |index| self.ceilings[index].2);
-        let gauges = [slanted, self.peaks[&subject.arithmetic]];
-        let visit = add_task(&mut self.sampler, task, gauges.map(|gauge| gauge.task).into());
-        self.entries.push(Entry { subject, visit, gauges });
+        self.add_mixed_point(subject, &[], task);
+    }
+
+    /// Adds a point whose operators use `others` beside its own arithmetic.
+    pub fn add_mixed_point(
+        &mut self,
+        subject: Subject,
+        others: &[Arithmetic],
+        task: impl Task + 'a,
+    ) {
+        let memory = subject.ceiling.map_or(self.memory, |index| self.ceilings[index].2);
+        let peak = |&arithmetic: &Arithmetic| {
+            self.add_peak(arithmetic);
+            (arithmetic, self.peaks[&arithmetic])
+        };
+        let peaks: Vec<_> =
+            [&subject.arithmetic].into_iter().chain(others).unique().map(peak).collect();
+        let probes = [memory.task].into_iter().chain(peaks.iter().map(|(_, gauge)| gauge.task));
+        let visit = add_task(&mut self.sampler, task, probes.collect());
+        self.entries.push(Entry { subject, visit, memory, peaks });
     }
 
     /// Samples everything. The points refer to their roofs as entry `index` of the record's.
@@ -150,16 +173,26 @@ impl<'a> Survey<'a> {
 
 impl Entry {
     fn into_point(self, samples: &Samples, (index, roofs): (usize, &Roofs)) -> Point {
-        let Subject { kernel, format, arithmetic, shape, batch, attention, cost, ceiling } =
+        let Subject { kernel, format, arithmetic, shape, batch, attention, model, cost, ceiling } =
             self.subject;
         let taken = &samples.of_visit[self.visit];
-        let least_time = |sample: &Sample| {
-            let [bandwidth, peak] = [0, 1].map(|roof| self.gauges[roof].rate(sample.beside[roof]));
-            Roofline { bandwidth: Bandwidth(bandwidth), peak: FlopRate(peak) }.least_time(cost)
+        let beside = |sample: &Sample, arithmetic: Arithmetic| {
+            let mut peaks = self.peaks.iter().zip(&sample.beside[1..]);
+            let ((_, peak), &step) = peaks
+                .find(|((kind, _), _)| *kind == arithmetic)
+                .expect("a probe of each arithmetic");
+            Roofline {
+                bandwidth: Bandwidth(self.memory.rate(sample.beside[0])),
+                peak: FlopRate(peak.rate(step)),
+            }
+        };
+        let least_time = |sample: &Sample| match &sample.breakdown {
+            Some(breakdown) => breakdown.least_time(|arithmetic| beside(sample, arithmetic)),
+            None => beside(sample, arithmetic).least_time(cost),
         };
         let steady = || Round::steady_only(&roofs.rounds, taken);
         let times: Sorted = steady().map(|sample| sample.seconds.0).collect();
-        Point {
+        let point = Point {
             roofs: index,
             ceiling,
             source: Source::Measured,
@@ -181,7 +214,12 @@ impl Entry {
             spread: times.spread(),
             samples: taken.iter().map(|sample| sample.seconds).collect(),
             roof_samples: taken.iter().map(least_time).collect(),
-        }
+        };
+        let Some(step) = model else { return point };
+        let rounds = steady().filter_map(|sample| {
+            Some((sample.breakdown.as_ref()?, move |arithmetic| beside(sample, arithmetic)))
+        });
+        breakdown::complete(point, step, roofs, &rounds.collect::<Vec<_>>())
     }
 }
 

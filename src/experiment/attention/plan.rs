@@ -116,6 +116,7 @@ impl Plan {
             shape: None,
             batch,
             attention: Some(step),
+            model: None,
             cost: case.cost(),
             ceiling: None,
         }

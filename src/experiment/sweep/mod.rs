@@ -135,6 +135,7 @@ fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
             arithmetic: kernels.arithmetic(case.format),
             shape: Some(plan.shape),
             attention: None,
+            model: None,
             batch: case.batch,
             cost: case.cost(plan.shape),
             ceiling: ceilings.get(&plan.shape.weight_bytes(case.format)).copied(),

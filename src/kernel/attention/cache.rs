@@ -75,10 +75,28 @@ impl PageLayout {
         self.keys.arithmetic
     }
 
+    fn write(&self, page: &mut [u8], token: usize, [key, value]: [&[f32]; 2]) {
+        let (keys, values) = page.split_at_mut(self.keys_len);
+        let (panel, lane) = (token / self.keys.panel, token % self.keys.panel);
+        self.route.keys.pack_weights(
+            key,
+            lane,
+            &mut keys[panel * self.key_panel..][..self.key_panel],
+        );
+        self.route.values.pack_value(value, token, values, self.value_panel);
+    }
+
     /// Floats in a row of outputs, as whole panels.
     pub(super) fn output_width(&self) -> usize {
         self.layer.value_width.next_multiple_of(self.values.panel)
     }
+}
+
+/// The place of one token in a cache.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot {
+    page: usize,
+    token: usize,
 }
 
 /// The keys and values of one layer, in numbered pages that any sequence's block table may name.
@@ -140,8 +158,7 @@ impl KvCache {
         keys: ArrayView3<f32>,
         values: ArrayView3<f32>,
     ) -> Result<()> {
-        let PageLayout { layer, tokens: page_tokens, key_panel, .. } = self.layout;
-        let tokens = keys.dim().0;
+        let (layer, tokens) = (self.layout.layer, keys.dim().0);
         expect_size("keys", keys.dim(), (tokens, layer.kv_heads, layer.key_width))?;
         expect_size(
             "values",
@@ -149,31 +166,54 @@ impl KvCache {
             (tokens, layer.kv_heads, if layer.latent { 0 } else { layer.value_width }),
         )?;
         self.check_table(table, position.saturating_add(tokens))?;
+        let (keys, values) = (keys.as_standard_layout(), values.as_standard_layout());
+        let slots: Vec<_> = (position..position + tokens).map(|at| self.slot(table, at)).collect();
+        self.store_slots(None, &slots, |token, head| {
+            [&keys, &values].map(|all| row_of(all.view(), token, head))
+        })
+    }
+
+    /// Where `position` lies in the pages of `table`.
+    pub(crate) fn slot(&self, table: &[usize], position: usize) -> Slot {
+        Slot { page: table[position / self.layout.tokens], token: position % self.layout.tokens }
+    }
+
+    /// Writes to each of `slots` the key and value that `rows` gives for its number and a KV head. A team shares out the heads.
+    pub(crate) fn store_slots<'a>(
+        &mut self,
+        team: Option<&Team>,
+        slots: &[Slot],
+        rows: impl Fn(usize, usize) -> [&'a [f32]; 2] + Sync,
+    ) -> Result<()> {
+        let (layout, limit) = (&self.layout, self.limit);
         // A masked slot is multiplied by zero, so one infinity would spoil every later user of its page.
-        if let Some(value) =
-            keys.iter().chain(values).find(|value| !(-self.limit..=self.limit).contains(*value))
-        {
+        let fits = |value: &f32| value.abs() <= limit;
+        let all = itertools::iproduct!(0..slots.len(), 0..layout.layer.kv_heads);
+        let mut all = all.flat_map(|(token, head)| rows(token, head));
+        let unfit = all.find(|row| !row.iter().fold(true, |all, value| all & fits(value)));
+        if let Some(value) = unfit.and_then(|row| row.iter().find(|value| !fits(value))) {
             return Err(Error::Invalid(format!(
-                "this cache holds values within ±{:e}, not {value:e}",
-                self.limit
+                "this cache holds values within ±{limit:e}, not {value:e}"
             )));
         }
 
-        let (keys, values) = (keys.as_standard_layout(), values.as_standard_layout());
-        let (route, panel) = (&self.layout.route, self.layout.keys.panel);
-        for (token, head) in itertools::iproduct!(0..tokens, 0..layer.kv_heads) {
-            let (page, slot) =
-                (table[(position + token) / page_tokens], (position + token) % page_tokens);
-            let start = self.start_of(head, page);
-            let (key_panels, value_panels) =
-                self.storage[start..start + self.layout.len].split_at_mut(self.layout.keys_len);
-            let [key, value] = [&keys, &values].map(|all| row_of(all.view(), token, head));
-            route.keys.pack_weights(
-                key,
-                slot % panel,
-                &mut key_panels[slot / panel * key_panel..][..key_panel],
-            );
-            route.values.pack_value(value, slot, value_panels, self.layout.value_panel);
+        let store_head = |head: usize, pages: &mut [u8]| {
+            for (index, slot) in slots.iter().enumerate() {
+                layout.write(
+                    &mut pages[slot.page * layout.len..][..layout.len],
+                    slot.token,
+                    rows(index, head),
+                );
+            }
+        };
+        let head_len = (self.pages * layout.len).max(1);
+        match team {
+            Some(team) => team.share_chunks(&mut self.storage, head_len, store_head),
+            None => self
+                .storage
+                .chunks_mut(head_len)
+                .enumerate()
+                .for_each(|(head, pages)| store_head(head, pages)),
         }
         Ok(())
     }
@@ -197,7 +237,7 @@ impl KvCache {
         (head * self.pages + page) * self.layout.len
     }
 
-    pub(super) fn check_table(&self, table: &[usize], context: usize) -> Result<()> {
+    pub(crate) fn check_table(&self, table: &[usize], context: usize) -> Result<()> {
         let (needed, pages) = (context.div_ceil(self.layout.tokens), self.pages);
         let fits = table.get(..needed).is_some_and(|table| table.iter().all(|&page| page < pages));
         let problem = || {

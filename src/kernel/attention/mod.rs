@@ -20,7 +20,8 @@ mod tests;
 mod tiles;
 
 pub use self::cache::KvCache;
-pub(crate) use self::cache::PageLayout;
+pub(crate) use self::cache::{PageLayout, Slot};
+pub(crate) use self::plan::Plan as AttentionPlan;
 pub use self::plan::Sequence;
 pub use self::step::Fusion;
 pub(super) use self::tiles::CacheTiles;

@@ -104,9 +104,11 @@ impl Turn<'_> {
 
 pub(super) struct Pass<'a, 'b> {
     pub cache: &'a KvCache,
-    pub unit: &'a Unit<'a>,
+    pub unit: &'a Unit,
     /// The unit that this worker will most likely take next.
-    pub next: &'a Unit<'a>,
+    pub next: &'a Unit,
+    /// The block tables of the two.
+    pub tables: [&'a [usize]; 2],
     pub bench: &'a mut Bench<'b>,
 }
 
@@ -154,11 +156,12 @@ impl<'a> Pass<'a, '_> {
         let last_panel =
             if part.end == layout.keys_len { layout.key_panel } else { layout.value_panel };
         let distance = STREAM_LOOKAHEAD.next_multiple_of(last_panel).min(part.len());
-        let pages_of = |unit: &'a Unit| {
-            unit.table[unit.pages.clone()].iter().map(|&page| cache.page(unit.kv_head, page))
+        let [table, next_table] = self.tables;
+        let pages_of = |unit: &'a Unit, table: &'a [usize]| {
+            table[unit.pages.clone()].iter().map(|&page| cache.page(unit.kv_head, page))
         };
-        let mut upcoming = pages_of(unit).chain(pages_of(self.next)).skip(1);
-        for (entry, page) in unit.pages.clone().zip(pages_of(unit)) {
+        let mut upcoming = pages_of(unit, table).chain(pages_of(self.next, next_table)).skip(1);
+        for (entry, page) in unit.pages.clone().zip(pages_of(unit, table)) {
             let page_start = entry * layout.tokens;
             let next_page = upcoming.next().unwrap_or(page).as_ptr();
             let tiles = self.tiles().len();

@@ -23,8 +23,8 @@ pub struct Sequence<'a> {
 
 /// Some queries of one KV head's group, against some of its pages.
 #[derive(Clone, Debug)]
-pub(super) struct Unit<'a> {
-    pub table: &'a [usize],
+pub(super) struct Unit {
+    pub sequence: usize,
     pub kv_head: usize,
     /// The queries' positions in their sequence. A row is one head at one position, heads running fastest.
     pub positions: Range<usize>,
@@ -37,25 +37,33 @@ pub(super) struct Unit<'a> {
     pub partial: Option<usize>,
 }
 
-pub(super) struct Plan<'a> {
-    pub units: Vec<Unit<'a>>,
+/// The units of a step. A caller that keeps one from step to step allocates nothing.
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub(super) units: Vec<Unit>,
     /// Runs of `units` that are the parts of one split.
-    pub splits: Vec<Range<usize>>,
-    pub partial_rows: usize,
+    pub(super) splits: Vec<Range<usize>>,
+    pub(super) partial_rows: usize,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(
+impl Plan {
+    pub(super) fn redraw(
+        &mut self,
         layer: Heads,
         page_tokens: usize,
-        sequences: &[Sequence<'a>],
+        spans: impl Iterator<Item = Span> + Clone,
         threads: usize,
-    ) -> Self {
-        let whole = || whole_units(layer, page_tokens, sequences);
+    ) {
+        let whole = || whole_units(layer, page_tokens, spans.clone());
         let work = |unit: &Unit| unit.rows * unit.pages.len();
         let fair_share =
             whole().map(|unit| work(&unit)).sum::<usize>().div_ceil(threads * UNITS_PER_THREAD);
-        let mut plan = Self { units: Vec::new(), splits: Vec::new(), partial_rows: 0 };
+        self.units.clear();
+        self.splits.clear();
+        self.partial_rows = 0;
+        // Room for the splits that longer contexts will bring.
+        self.units.reserve(whole().count() + threads * UNITS_PER_THREAD);
+        self.splits.reserve(threads * UNITS_PER_THREAD);
         for unit in whole() {
             let most_parts = if threads == 1 {
                 1
@@ -63,14 +71,13 @@ impl<'a> Plan<'a> {
                 unit.pages.len() / SHORTEST_PART.div_ceil(page_tokens)
             };
             match (work(&unit) / fair_share).min(most_parts) {
-                0 | 1 => plan.units.push(unit),
-                parts => plan.split(&unit, parts),
+                0 | 1 => self.units.push(unit),
+                parts => self.split(&unit, parts),
             }
         }
-        plan
     }
 
-    fn split(&mut self, unit: &Unit<'a>, parts: usize) {
+    fn split(&mut self, unit: &Unit, parts: usize) {
         self.splits.push(self.units.len()..self.units.len() + parts);
         for part in (0..parts).map(|part| even_part(unit.pages.len(), parts, part)) {
             let pages = unit.pages.start + part.start..unit.pages.start + part.end;
@@ -80,34 +87,31 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn whole_units<'a>(
+fn whole_units(
     layer: Heads,
     page_tokens: usize,
-    sequences: &[Sequence<'a>],
-) -> impl Iterator<Item = Unit<'a>> {
+    spans: impl Iterator<Item = Span> + Clone,
+) -> impl Iterator<Item = Unit> {
     let unit_tokens = (UNIT_ROWS / layer.group()).max(1);
-    let first_tokens = sequences
-        .iter()
-        .scan(0, |next, sequence| Some(std::mem::replace(next, *next + sequence.span.new_tokens)));
-    sequences.iter().zip(first_tokens).flat_map(
-        move |(&Sequence { pages: table, span }, first_token)| {
-            // The last queries see the most, so they go first and leave small units for the end.
-            let starts = span.queries().step_by(unit_tokens).rev();
-            itertools::iproduct!(0..layer.kv_heads, starts).map(move |(kv_head, start)| {
-                let positions = start..span.context.min(start + unit_tokens);
-                Unit {
-                    table,
-                    kv_head,
-                    rows: positions.len() * layer.group(),
-                    first_token: first_token + start - span.queries().start,
-                    pages: layer.visible(start).start / page_tokens
-                        ..positions.end.div_ceil(page_tokens),
-                    positions,
-                    partial: None,
-                }
-            })
-        },
-    )
+    let first_tokens =
+        spans.clone().scan(0, |next, span| Some(std::mem::replace(next, *next + span.new_tokens)));
+    spans.zip(first_tokens).enumerate().flat_map(move |(sequence, (span, first_token))| {
+        // The last queries see the most, so they go first and leave small units for the end.
+        let starts = span.queries().step_by(unit_tokens).rev();
+        itertools::iproduct!(0..layer.kv_heads, starts).map(move |(kv_head, start)| {
+            let positions = start..span.context.min(start + unit_tokens);
+            Unit {
+                sequence,
+                kv_head,
+                rows: positions.len() * layer.group(),
+                first_token: first_token + start - span.queries().start,
+                pages: layer.visible(start).start / page_tokens
+                    ..positions.end.div_ceil(page_tokens),
+                positions,
+                partial: None,
+            }
+        })
+    })
 }
 
 #[cfg(test)]
@@ -115,15 +119,14 @@ mod tests {
     use super::*;
 
     fn decode(layer: Heads, contexts: &[usize], threads: usize) -> Vec<usize> {
-        let sequences: Vec<_> = contexts
-            .iter()
-            .map(|&context| Sequence { pages: &[], span: Span { context, new_tokens: 1 } })
-            .collect();
-        Plan::new(layer, 128, &sequences, threads)
-            .units
-            .iter()
-            .map(|unit| unit.pages.len())
-            .collect()
+        let mut plan = Plan::default();
+        plan.redraw(
+            layer,
+            128,
+            contexts.iter().map(|&context| Span { context, new_tokens: 1 }),
+            threads,
+        );
+        plan.units.iter().map(|unit| unit.pages.len()).collect()
     }
 
     #[test]

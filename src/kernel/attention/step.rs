@@ -51,35 +51,49 @@ impl KvCache {
         fusion: Fusion,
         sequences: &[Sequence],
         queries: ArrayView3<f32>,
+        outputs: ArrayViewMut3<f32>,
+    ) -> Result<()> {
+        self.attend_with(team, (fusion, &mut Plan::default()), sequences, queries, outputs)
+    }
+
+    /// As [`Self::attend`], with the caller's room for the plan.
+    pub(crate) fn attend_with<'s, S: Copy + Sync + Into<Sequence<'s>>>(
+        &self,
+        team: &Team,
+        (fusion, plan): (Fusion, &mut Plan),
+        batch: &[S],
+        queries: ArrayView3<f32>,
         mut outputs: ArrayViewMut3<f32>,
     ) -> Result<()> {
         let (layout, layer) = (&self.layout, self.layout.layer);
-        for sequence in sequences {
+        let sequences = batch.iter().map(|&sequence| sequence.into());
+        for sequence in sequences.clone() {
             sequence.span.validate()?;
             self.check_table(sequence.pages, sequence.span.context)?;
         }
-        let tokens = sequences.iter().map(|sequence| sequence.span.new_tokens).sum();
+        let tokens = sequences.clone().map(|sequence| sequence.span.new_tokens).sum();
         expect_size("queries", queries.dim(), (tokens, layer.heads, layer.key_width))?;
         expect_size("outputs", outputs.dim(), (tokens, layer.heads, layer.value_width))?;
         if !outputs.is_standard_layout() {
             let mut contiguous = Array3::zeros(outputs.dim());
-            self.attend(team, fusion, sequences, queries, contiguous.view_mut())?;
+            self.attend_with(team, (fusion, plan), batch, queries, contiguous.view_mut())?;
             outputs.assign(&contiguous);
             return Ok(());
         }
 
-        let plan = Plan::new(layer, layout.tokens, sequences, team.size());
+        plan.redraw(layer, layout.tokens, sequences.map(|sequence| sequence.span), team.size());
         let Some(most_rows) = plan.units.iter().map(|unit| unit.rows).max() else { return Ok(()) };
         let slot_len = layout.slot_len(most_rows);
         let partials_len = plan.partial_rows * (layout.output_width() + ROW_END);
-        let mut matrix_starts = vec![0];
-        for unit in plan.units.iter().filter(|_| fusion == Fusion::Unfused) {
-            matrix_starts.push(
-                matrix_starts[matrix_starts.len() - 1]
-                    + unit.rows * (unit.pages.len() * layout.tokens + ROW_END),
-            );
+        let (mut matrix_starts, mut matrix_len) = (Vec::new(), 0);
+        if fusion == Fusion::Unfused {
+            for unit in &plan.units {
+                matrix_starts.push(matrix_len);
+                matrix_len += unit.rows * (unit.pages.len() * layout.tokens + ROW_END);
+            }
+            matrix_starts.push(matrix_len);
         }
-        let lens = [slot_len * team.size(), partials_len, matrix_starts[matrix_starts.len() - 1]];
+        let lens = [slot_len * team.size(), partials_len, matrix_len];
         let queries = queries.as_standard_layout();
         team.with_scratch(4 * lens.iter().sum::<usize>(), |scratch| {
             let mut scratch: &mut [f32] = bytemuck::cast_slice_mut(scratch);
@@ -89,7 +103,8 @@ impl KvCache {
             let outputs = SharedPointer(outputs.as_mut_ptr());
             let step = Step {
                 cache: self,
-                plan: &plan,
+                plan,
+                table_of: &|sequence| batch[sequence].into().pages,
                 queries: queries.view(),
                 outputs,
                 slots,
@@ -108,7 +123,8 @@ impl KvCache {
 
 struct Step<'a> {
     cache: &'a KvCache,
-    plan: &'a Plan<'a>,
+    plan: &'a Plan,
+    table_of: &'a (dyn Fn(usize) -> &'a [usize] + Sync),
     queries: ArrayView3<'a, f32>,
     outputs: SharedPointer<f32>,
     /// For each worker, one tile of scores and a [`Bench`].
@@ -195,7 +211,8 @@ impl Step<'_> {
             for index in claim {
                 let unit = &self.plan.units[index];
                 let next = self.plan.units.get(index + 1).unwrap_or(unit);
-                work(index, &mut Pass { cache: self.cache, unit, next, bench }, tile);
+                let tables = [unit, next].map(|unit| (self.table_of)(unit.sequence));
+                work(index, &mut Pass { cache: self.cache, unit, next, tables, bench }, tile);
             }
         });
     }

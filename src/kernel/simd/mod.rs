@@ -87,6 +87,10 @@ pub(super) mod avx512;
 pub(super) mod neon;
 pub(super) mod portable;
 
+mod exp;
+
+pub(super) use self::exp::exp2;
+
 /// The most vectors across one panel of weights, on any instruction set.
 pub(super) const MAX_VECTORS: usize = 4;
 
@@ -130,6 +134,7 @@ pub(crate) trait Simd: Token<Simd = Self> {
     fn add(self, a: Self::F, b: Self::F) -> Self::F;
     fn sub(self, a: Self::F, b: Self::F) -> Self::F;
     fn mul(self, a: Self::F, b: Self::F) -> Self::F;
+    fn div(self, a: Self::F, b: Self::F) -> Self::F;
     /// `a * b + sum`.
     fn mul_add(self, a: Self::F, b: Self::F, sum: Self::F) -> Self::F;
     fn abs(self, a: Self::F) -> Self::F;

@@ -40,6 +40,7 @@ impl Simd for Portable {
         fn add(a: f32x4, b: f32x4) -> f32x4 { a + b }
         fn sub(a: f32x4, b: f32x4) -> f32x4 { a - b }
         fn mul(a: f32x4, b: f32x4) -> f32x4 { a * b }
+        fn div(a: f32x4, b: f32x4) -> f32x4 { a / b }
         fn mul_add(a: f32x4, b: f32x4, sum: f32x4) -> f32x4 { a * b + sum }
         fn abs(a: f32x4) -> f32x4 { a.abs() }
         fn max(a: f32x4, b: f32x4) -> f32x4 { a.fast_max(b) }

@@ -1,10 +1,13 @@
 //! The loops around the tile: how a product is cut up for the caches and the threads.
 
+mod grouped;
+
 use std::ops::Range;
 use std::slice;
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
+pub(super) use self::grouped::{per_group, per_head};
 use super::tile::{Geometry, Job, Lookahead, MAX_PANEL, MAX_ROWS, Tile};
 use crate::error::Result;
 use crate::machine::{SharedPointer, Team, even_part};
@@ -36,26 +39,52 @@ pub(super) struct Packed<'a> {
     pub bytes: &'a [u8],
 }
 
+/// What becomes of the values that are in Y already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sums {
+    Replace,
+    Add,
+}
+
 /// Computes `y = x · Wᵀ`. The rows of `x` and `y` must be contiguous, and their sizes fit the weights.
 pub(super) fn multiply(
     team: &Team,
     weights: Packed,
     x: ArrayView2<f32>,
     mut y: ArrayViewMut2<f32>,
+    sums: Sums,
 ) -> Result<()> {
-    let plan = Plan::new(weights.tile.geometry(), x.dim(), y.ncols(), team.size());
-    assert_eq!(weights.bytes.len(), plan.panels * plan.panel_len());
-    let product = Product {
-        weights,
-        plan,
-        x: x.view(),
-        stride: y.strides()[0],
-        outputs: SharedPointer(y.as_mut_ptr()),
-    };
-    if plan.private_inputs {
+    let outputs = Outputs::of(&mut y, sums);
+    let product = Product::new(weights, x.view(), outputs, team.size());
+    if product.plan.private_inputs {
         product.with_private_inputs(team)
     } else {
         product.with_shared_inputs(team)
+    }
+}
+
+/// Where a product's results go.
+struct Outputs {
+    first: SharedPointer<f32>,
+    columns: usize,
+    stride: isize,
+    sums: Sums,
+}
+
+impl Outputs {
+    fn of(y: &mut ArrayViewMut2<f32>, sums: Sums) -> Self {
+        assert!(y.ncols() == 1 || y.strides()[1] == 1, "contiguous rows");
+        Self {
+            first: SharedPointer(y.as_mut_ptr()),
+            columns: y.ncols(),
+            stride: y.strides()[0],
+            sums,
+        }
+    }
+
+    /// The same rows and columns, so many floats further on.
+    fn shifted(&self, floats: isize) -> Self {
+        Self { first: SharedPointer(self.first.get().wrapping_offset(floats)), ..*self }
     }
 }
 
@@ -138,46 +167,73 @@ impl Plan {
     fn units(&self) -> usize {
         self.bands * self.panels
     }
+}
 
-    /// The bands that `units` touch, each with its panels.
-    fn bands_in(&self, units: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let panels = self.panels;
-        (units.start / panels..units.end.div_ceil(panels)).map(move |band| {
-            (band, units.start.saturating_sub(band * panels)..panels.min(units.end - band * panels))
-        })
-    }
+/// Of runs of `len` units each, those that `units` touch, with the part of each.
+fn runs_in(units: Range<usize>, len: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
+    (units.start / len..units.end.div_ceil(len)).map(move |run| {
+        (run, units.start.saturating_sub(run * len)..len.min(units.end - run * len))
+    })
+}
+
+/// One worker's packed rows of X.
+struct Room<'a> {
+    inputs: &'a mut [u8],
+    holds: Option<(usize, usize)>,
+}
+
+/// Shares out `units`, with `len` bytes of room for each worker.
+fn share_with_room(
+    team: &Team,
+    units: usize,
+    len: usize,
+    work: impl Fn(&mut Room, Range<usize>) + Sync,
+) -> Result<()> {
+    let slot = len.next_multiple_of(PAGE);
+    team.with_scratch(slot * team.size(), |scratch| {
+        let scratch = SharedPointer(scratch.as_mut_ptr());
+        let own_slot = move |worker| Room {
+            // SAFETY: each worker has its own slot of the scratch.
+            inputs: unsafe { slice::from_raw_parts_mut(scratch.get().add(worker * slot), slot) },
+            holds: None,
+        };
+        team.share_with(units, own_slot, work);
+    })
 }
 
 struct Product<'a> {
     weights: Packed<'a>,
     plan: Plan,
     x: ArrayView2<'a, f32>,
-    outputs: SharedPointer<f32>,
-    stride: isize,
+    outputs: Outputs,
 }
 
-impl Product<'_> {
+impl<'a> Product<'a> {
+    fn new(weights: Packed<'a>, x: ArrayView2<'a, f32>, outputs: Outputs, threads: usize) -> Self {
+        let plan = Plan::new(weights.tile.geometry(), x.dim(), outputs.columns, threads);
+        assert_eq!(weights.bytes.len(), plan.panels * plan.panel_len());
+        Self { weights, plan, x, outputs }
+    }
+
     /// Each worker packs a band when it comes to it. That repeats some work, but needs no barrier,
     /// and no line of packed X travels between cores.
     fn with_private_inputs(self, team: &Team) -> Result<()> {
         let plan = self.plan;
         let most_rows = plan.tiles.div_ceil(plan.bands) * plan.batch.div_ceil(plan.tiles);
-        let slot = (most_rows * plan.row_len()).next_multiple_of(PAGE);
-        team.with_scratch(slot * team.size(), |scratch| {
-            let scratch = SharedPointer(scratch.as_mut_ptr());
-            let own_slot = move |worker| {
-                // SAFETY: each worker has its own slot of the scratch.
-                (unsafe { slice::from_raw_parts_mut(scratch.get().add(worker * slot), slot) }, None)
-            };
-            team.share_with(plan.units(), own_slot, move |(inputs, packed_band), units| {
-                for (band, panels) in self.plan.bands_in(units) {
-                    if packed_band.replace(band) != Some(band) {
-                        self.pack(self.plan.tiles_of(band), inputs);
-                    }
-                    self.run(inputs, self.plan.tiles_of(band), panels);
-                }
-            });
+        share_with_room(team, plan.units(), most_rows * plan.row_len(), move |room, units| {
+            for (band, panels) in runs_in(units, self.plan.panels) {
+                self.run_band(room, (0, band), panels);
+            }
         })
+    }
+
+    /// Multiplies a band by `panels`, and packs it first unless `room` holds it. `id` is the product's number and the band's.
+    fn run_band(&self, room: &mut Room, id: (usize, usize), panels: Range<usize>) {
+        let tiles = self.plan.tiles_of(id.1);
+        if room.holds.replace(id) != Some(id) {
+            self.pack(tiles.clone(), room.inputs);
+        }
+        self.run(room.inputs, tiles, panels);
     }
 
     fn with_shared_inputs(&self, team: &Team) -> Result<()> {
@@ -193,7 +249,7 @@ impl Product<'_> {
                 });
             });
             team.share(plan.units(), |units| {
-                for (band, panels) in plan.bands_in(units) {
+                for (band, panels) in runs_in(units, plan.panels) {
                     let tiles = plan.tiles_of(band);
                     self.run(&inputs[start_of(tiles.start)..], tiles, panels);
                 }
@@ -245,8 +301,8 @@ impl Product<'_> {
                         rows: rows.len(),
                         blocks: blocks.len(),
                         outputs: self.output_at(rows.start, panel * width),
-                        stride: self.stride,
-                        accumulate: chunk > 0,
+                        stride: self.outputs.stride,
+                        accumulate: chunk > 0 || self.outputs.sums == Sums::Add,
                         lookahead: Lookahead { address: upcoming.wrapping_add(turn * share), step },
                     };
                     // SAFETY: the plan keeps blocks, rows and panels in range, and this unit owns these outputs.
@@ -264,7 +320,7 @@ impl Product<'_> {
     }
 
     fn output_at(&self, row: usize, column: usize) -> *mut f32 {
-        self.outputs.get().wrapping_offset(row as isize * self.stride).wrapping_add(column)
+        self.outputs.shifted(row as isize * self.outputs.stride).first.get().wrapping_add(column)
     }
 
     /// # Safety

@@ -1,0 +1,1 @@
+//! The engine against independent references, and against itself.

@@ -1,0 +1,131 @@
+//! How much of a model to hold and run, so that any model can be timed on any machine.
+
+use itertools::Itertools;
+
+use crate::engine::{Blueprint, Extent};
+use crate::format::Format;
+use crate::kernel::Kernels;
+use crate::measure::Pools;
+use crate::model::{Action, Part, Program, Stage};
+use crate::units::Bytes;
+
+/// Rows held of the table of tokens: more than the tokens of most steps, so that they all differ.
+pub(crate) const TABLE_ROWS: usize = 2048;
+
+/// How many of a model's layers run. The time of fewer than all is scaled up, kind by kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layers {
+    /// As many as defeat the caches, with one of each kind.
+    Enough,
+    /// So many, but at least one of each kind.
+    Count(usize),
+    /// All of them.
+    All,
+}
+
+/// What the choice depends on.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    pub pools: Pools,
+    pub available: Bytes,
+    pub threads: usize,
+    /// The KV cache of one layer.
+    pub cache_per_layer: Bytes,
+}
+
+/// A part of a model, and how many copies of it keep its weights cold.
+pub(crate) struct Held {
+    pub blueprint: Blueprint,
+    pub copies: usize,
+}
+
+impl Held {
+    pub fn choose(
+        kernels: &Kernels,
+        program: &Program,
+        format: Format,
+        wanted: Layers,
+        room: Room,
+    ) -> Self {
+        let architecture = program.architecture();
+        let stage_of = |layer: usize| stage(program, Part::Layer(architecture.layers[layer]));
+        let head = read_by_one_token(program, stage(program, Part::Output), format);
+        let read = |layers: &[usize]| {
+            head + layers
+                .iter()
+                .map(|&layer| read_by_one_token(program, stage_of(layer), format))
+                .sum()
+        };
+        let budget = room.pools.size() * 4;
+
+        let mut layers = by_priority(program);
+        let (kinds, all) = (architecture.layers.iter().unique().count(), layers.len());
+        layers.truncate(match wanted {
+            Layers::All => all,
+            Layers::Count(count) => count.max(kinds),
+            Layers::Enough => {
+                let affordable = (budget / room.cache_per_layer) as usize;
+                let counts: Vec<_> = (kinds..all.min(affordable)).collect();
+                kinds + counts.partition_point(|&count| read(&layers[..count]) < room.pools.size())
+            }
+        });
+        layers.sort_unstable();
+
+        let routed =
+            layers.iter().filter(|&&layer| architecture.layers[layer].routed).collect_vec();
+        let expert_pool =
+            architecture.experts.zip(routed.first()).and_then(|(experts, &&layer)| {
+                let (one, count) =
+                    (one_expert(stage_of(layer), format), experts.count * routed.len());
+                let limit =
+                    if wanted == Layers::Enough { budget } else { Bytes(room.available.0 / 2) };
+                // Two threads must not need the same one at the same time.
+                let pool = (2 * room.pools.copies(one)).max(room.threads.min(experts.count));
+                (one * count as u64 > limit && pool < count).then_some(pool)
+            });
+        let copies = room.pools.copies(read(&layers));
+        let extent = Extent { layers, expert_pool, table_rows: TABLE_ROWS };
+        Self { blueprint: Blueprint::new(kernels, program, format, extent), copies }
+    }
+
+    pub fn bytes(&self) -> Bytes {
+        Bytes(self.blueprint.len() as u64) * self.copies as u64
+    }
+}
+
+fn stage(program: &Program, part: Part) -> &Stage {
+    program.stages.iter().find(|stage| stage.part == part).expect("a stage for each part")
+}
+
+/// Every layer: the first of each kind, and then the rest so that any start of the list has the model's mix of kinds.
+fn by_priority(program: &Program) -> Vec<usize> {
+    let kinds = &program.architecture().layers;
+    let groups = (0..kinds.len()).into_group_map_by(|&layer| kinds[layer]).into_values();
+    let ranked = groups.flat_map(|layers| {
+        let count = layers.len() as f64;
+        layers.into_iter().enumerate().map(move |(rank, layer)| (rank as f64 / count, layer))
+    });
+    ranked
+        .sorted_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))
+        .map(|(_, layer)| layer)
+        .collect()
+}
+
+fn read_by_one_token(program: &Program, stage: &Stage, format: Format) -> Bytes {
+    let active = program.architecture().experts.map_or(0, |experts| experts.active);
+    let dense = stage.operators.iter().map(|operator| match operator.action {
+        Action::Linear { matrix, .. } | Action::PerHead { matrix, .. } => {
+            matrix.shape.weight_bytes(format) * matrix.count as u64
+        }
+        _ => Bytes(0),
+    });
+    dense.sum::<Bytes>() + one_expert(stage, format) * active as u64
+}
+
+fn one_expert(stage: &Stage, format: Format) -> Bytes {
+    let matrices = stage.operators.iter().filter_map(|operator| match operator.action {
+        Action::PerExpert { matrix, .. } => Some(matrix.shape.weight_bytes(format)),
+        _ => None,
+    });
+    matrices.sum()
+}

@@ -1,0 +1,131 @@
+//! Does batching come free for a whole model, and where does its time go?
+
+mod case;
+mod extent;
+mod plan;
+mod task;
+mod workload;
+
+use itertools::{Itertools, iproduct};
+
+pub use self::case::DecodeCase;
+pub use self::extent::Layers;
+use self::plan::Plan;
+use self::task::Steps;
+pub use self::workload::DecodeWorkload;
+use super::session::{self, Progress, Session, Settings};
+use crate::error::Result;
+use crate::format::Format;
+use crate::machine::{Machine, Team};
+use crate::model::{Load, Model};
+use crate::record::{Command, ModelSummary, Phase, Record};
+
+/// A model's decode and prefill steps, on seeded random weights that are cold in DRAM. The lists are crossed.
+///
+/// ```
+/// use ridgewalk::experiment::{Decode, Settings};
+/// use ridgewalk::{input::read_model, machine::Machine};
+///
+/// let machine = Machine::detect();
+/// let decode = Decode {
+///     batches: vec![1, 8],
+///     contexts: vec![0],
+///     prompts: vec![],
+///     ..Decode::new(read_model("smollm2-135m")?)
+/// };
+/// let settings = Settings { quick: true, ..Settings::for_machine(&machine) };
+/// let record = decode.run(&machine, &settings, &|_| ())?;
+/// let step = record.points[1].model.as_ref().unwrap();
+/// assert_eq!(step.tokens_per_second, 8.0 * step.tokens_per_second_per_sequence);
+/// # Ok::<(), ridgewalk::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Decode {
+    /// What to run.
+    pub model: Model,
+    /// Formats of its matrices.
+    pub formats: Vec<Format>,
+    /// Formats of its KV cache.
+    pub kv_formats: Vec<Format>,
+    /// Sequences in a decode step.
+    pub batches: Vec<usize>,
+    /// Tokens in each sequence's cache before a decode step.
+    pub contexts: Vec<usize>,
+    /// Lengths of one prompt, to prefill from an empty cache. A zero is skipped.
+    pub prompts: Vec<usize>,
+    /// How many of its layers to run.
+    pub layers: Layers,
+}
+
+impl Decode {
+    /// Batches from 1 to 64 at contexts of 0 and 4096, and a prompt of 512: shorter, if the model was trained on less.
+    /// The weights are q4_0, or the format nearest to the model's file, and the cache is f16.
+    pub fn new(model: Model) -> Self {
+        let trained = model.architecture.trained_context;
+        Self {
+            formats: vec![model.stored.as_ref().map_or(Format::Q4_0, |stored| stored.stand_in)],
+            kv_formats: vec![Format::F16],
+            batches: vec![1, 2, 4, 8, 16, 32, 64],
+            contexts: vec![0, if trained > 4096 { 4096 } else { trained / 2 }],
+            prompts: vec![trained.min(512)],
+            layers: Layers::Enough,
+            model,
+        }
+    }
+
+    /// Times each step between probes of its roofs.
+    pub fn run(
+        &self,
+        machine: &Machine,
+        settings: &Settings,
+        progress: Progress,
+    ) -> Result<Record> {
+        let plan = Plan::new(machine, settings, self)?;
+        let mut session = Session::new(Command::Decode, machine, settings, plan.pools, progress);
+        session.record.model = Some(ModelSummary::new(&self.model, &plan.program));
+        session.for_each_team(|session, team| {
+            let workload = DecodeWorkload::new(team, &plan)?;
+            let mut survey = session.survey(team)?;
+            for &case in &plan.cases {
+                let task = Steps::new(team, &plan, &workload, case);
+                survey.add_mixed_point(
+                    plan.subject(case),
+                    &[plan.attention_arithmetic(case)],
+                    task,
+                );
+            }
+            session.take(survey)
+        })
+    }
+
+    /// Makes the weights and fills the cache, for a caller that does its own timing.
+    pub fn prepare(
+        &self,
+        machine: &Machine,
+        settings: &Settings,
+        team: &Team,
+    ) -> Result<DecodeWorkload> {
+        DecodeWorkload::new(team, &Plan::new(machine, settings, self)?)
+    }
+
+    /// Every point that will run, or why there can be none.
+    pub fn cases(&self) -> Result<Vec<DecodeCase>> {
+        let lens =
+            [self.formats.len(), self.kv_formats.len(), self.contexts.len(), self.batches.len()];
+        session::check_points(lens.into_iter().fold(1, usize::saturating_mul).max(1))?;
+        self.batches.iter().try_for_each(|&batch| session::check_batch(batch))?;
+        let decodes = iproduct!(&self.contexts, &self.batches)
+            .map(|(&context, &batch)| (Phase::Decode, Load::decode(batch, context)));
+        let prefills = self
+            .prompts
+            .iter()
+            .filter(|&&prompt| prompt > 0)
+            .map(|&prompt| (Phase::Prefill, Load::prefill(prompt)));
+        let case = |(&format, &kv_format, (phase, load)): (_, _, (_, Load))| {
+            load.validate().map(|()| DecodeCase { format, kv_format, phase, load })
+        };
+        let cases = iproduct!(&self.formats, &self.kv_formats, decodes.chain(prefills)).unique();
+        let cases: Vec<_> = cases.map(case).collect::<Result<_>>()?;
+        session::check_points(cases.len()).map(|()| cases)
+    }
+}

@@ -1,0 +1,126 @@
+//! The weights and caches of a decode run, and one step on them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::case::DecodeCase;
+use super::extent::Held;
+use super::plan::{PAGE_TOKENS, Plan};
+use crate::engine::{Engine, Parameters, Profile, RandomSource, Request};
+use crate::error::{Error, Result};
+use crate::format::Format;
+use crate::machine::Team;
+use crate::measure::Rotation;
+use crate::units::Seconds;
+
+/// A list that is taken in stretches, round and round.
+struct Round<T> {
+    /// One turn, and enough of the next that no stretch has to wrap.
+    items: Vec<T>,
+    turn: usize,
+    next: Cell<usize>,
+}
+
+impl<T> Round<T> {
+    fn new(turn: usize, longest: usize, item: impl Fn(usize) -> T) -> Self {
+        Self {
+            items: (0..turn + longest).map(|at| item(at % turn)).collect(),
+            turn,
+            next: Cell::new(0),
+        }
+    }
+
+    fn take(&self, len: usize) -> &[T] {
+        &self.items[self.next.replace((self.next.get() + len) % self.turn)..][..len]
+    }
+}
+
+/// Seeded random weights and filled caches. See [`Decode::prepare`](super::Decode::prepare).
+pub struct DecodeWorkload {
+    cases: HashSet<DecodeCase>,
+    weights: BTreeMap<Format, (Arc<Held>, Rotation)>,
+    /// Each with the numbers of its pages.
+    engines: BTreeMap<Format, (RefCell<Engine>, Round<usize>)>,
+    /// Fresh tokens for each step. Its own choices would fall into a loop, and so would the routing.
+    tokens: Round<u32>,
+}
+
+impl DecodeWorkload {
+    pub(super) fn new(team: &Team, plan: &Plan) -> Result<Self> {
+        let source = RandomSource::new(plan.seed);
+        let loads = || plan.cases.iter().map(|case| case.load);
+        let mut weights = BTreeMap::new();
+        for (&format, held) in &plan.held {
+            let fill = |bytes: &mut [u8]| held.blueprint.fill(team, &source, bytes);
+            weights.insert(
+                format,
+                (Arc::clone(held), Rotation::new(team, held.blueprint.len(), held.copies, fill)?),
+            );
+        }
+        let deepest = plan
+            .held
+            .values()
+            .map(|held| &held.blueprint)
+            .max_by_key(|blueprint| blueprint.extent.layers.len());
+        let longest =
+            loads().map(|load| load.span().context.div_ceil(PAGE_TOKENS)).max().unwrap_or(0);
+        let mut engines = BTreeMap::new();
+        for (&format, &size) in &plan.caches {
+            let mut engine =
+                Engine::new(&plan.kernels, deepest.expect("a run has a format"), size)?;
+            engine.fill_cache(team, &source)?;
+            engines.insert(
+                format,
+                (RefCell::new(engine), Round::new(size.pages, longest, |page| page)),
+            );
+        }
+        let vocabulary = plan.program.architecture().embedding.vocabulary;
+        let tokens = Round::new(
+            vocabulary,
+            loads().map(|load| load.new_tokens).max().unwrap_or(0),
+            |token| token as u32,
+        );
+        Ok(Self { cases: plan.cases.iter().copied().collect(), weights, engines, tokens })
+    }
+
+    /// Runs `case` once, and returns its time for the whole model: scaled up, if only some layers ran.
+    pub fn step(&self, team: &Team, case: DecodeCase) -> Result<Seconds> {
+        self.profile(team, case, &mut Vec::with_capacity(case.load.sequences))
+            .map(|profile| profile.total())
+    }
+
+    /// Runs `case` once. Fails unless it chose every token, and its activations are ordinary numbers.
+    pub fn verify(&self, team: &Team, case: DecodeCase) -> Result<()> {
+        self.step(team, case)?;
+        let engine = self.engines[&case.kv_format].0.borrow();
+        let complete = engine.next_tokens().count() == case.load.sequences * case.load.outputs;
+        (complete && engine.is_healthy()).then_some(()).ok_or(Error::NotFinite)
+    }
+
+    /// `requests` is room for those of the step.
+    pub(super) fn profile<'a>(
+        &'a self,
+        team: &Team,
+        case: DecodeCase,
+        requests: &mut Vec<Request<'a>>,
+    ) -> Result<Profile> {
+        if !self.cases.contains(&case) {
+            return Err(Error::Invalid(format!("{case} is not part of the run that was prepared")));
+        }
+        let ((held, rotation), (engine, pages), load) =
+            (&self.weights[&case.format], &self.engines[&case.kv_format], case.load);
+        requests.clear();
+        requests.extend((0..load.sequences).map(|_| Request {
+            pages: pages.take(load.span().context.div_ceil(PAGE_TOKENS)),
+            cached: load.cached,
+            tokens: self.tokens.take(load.new_tokens),
+            outputs: load.outputs,
+        }));
+        engine.borrow_mut().step(
+            team,
+            Parameters { blueprint: &held.blueprint, bytes: rotation.next() },
+            requests,
+        )
+    }
+}

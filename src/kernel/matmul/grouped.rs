@@ -1,0 +1,69 @@
+//! Many products of one shape as one job: one for each head, or for each expert.
+//!
+//! Each is too small to be worth a hand-over to the threads, so their panels are shared out together.
+
+use std::ops::Range;
+
+use ndarray::{ArrayView2, ArrayView3, ArrayViewMut2, ArrayViewMut3, Axis, Slice};
+
+use super::{BAND_ROWS, Outputs, Packed, Product, Sums, runs_in, share_with_room};
+use crate::error::Result;
+use crate::kernel::tile::MAX_ROWS;
+use crate::machine::Team;
+
+/// `x` and `y` are `[rows, heads, width]`.
+pub(in crate::kernel) fn per_head<'a>(
+    team: &Team,
+    weights: impl Fn(usize) -> Packed<'a> + Sync,
+    x: ArrayView3<f32>,
+    mut y: ArrayViewMut3<f32>,
+) -> Result<()> {
+    let ((rows, heads, _), head_stride) = (x.dim(), y.strides()[1]);
+    assert_eq!((rows, heads), (y.dim().0, y.dim().1));
+    let first = Outputs::of(&mut y.index_axis_mut(Axis(1), 0), Sums::Replace);
+    together(team, heads, rows, |head| {
+        let outputs = first.shifted(head as isize * head_stride);
+        Product::new(weights(head), x.index_axis(Axis(1), head), outputs, 1)
+    })
+}
+
+/// Each group names its weights and its rows of `x` and `y`.
+pub(in crate::kernel) fn per_group<'a>(
+    team: &Team,
+    (weights, groups): (impl Fn(usize) -> Packed<'a> + Sync, &[(usize, Range<usize>)]),
+    x: ArrayView2<f32>,
+    mut y: ArrayViewMut2<f32>,
+    sums: Sums,
+) -> Result<()> {
+    let end = groups.iter().try_fold(0, |end, (_, rows)| {
+        (end <= rows.start && rows.start < rows.end).then_some(rows.end)
+    });
+    assert!(end.is_some_and(|end| end <= y.nrows()), "groups must rise without overlap");
+    let Some(most_rows) = groups.iter().map(|(_, rows)| rows.len()).max() else { return Ok(()) };
+    let all = Outputs::of(&mut y, sums);
+    together(team, groups.len(), most_rows, |index| {
+        let (matrix, rows) = groups[index].clone();
+        let outputs = all.shifted(rows.start as isize * all.stride);
+        Product::new(weights(matrix), x.slice_axis(Axis(0), Slice::from(rows)), outputs, 1)
+    })
+}
+
+/// Runs `count` products, whose outputs are disjoint.
+fn together<'a>(
+    team: &Team,
+    count: usize,
+    most_rows: usize,
+    product: impl Fn(usize) -> Product<'a> + Sync,
+) -> Result<()> {
+    let plan = product(0).plan;
+    // Whole tiles make a band a little taller than its fair share.
+    let room = most_rows.min(BAND_ROWS + 2 * MAX_ROWS) * plan.row_len();
+    share_with_room(team, count * plan.panels, room, |room, units| {
+        for (index, panels) in runs_in(units, plan.panels) {
+            let product = product(index);
+            for band in 0..product.plan.bands {
+                product.run_band(room, (index, band), panels.clone());
+            }
+        }
+    })
+}

@@ -40,6 +40,12 @@ fn run(command: Command) -> Result<()> {
                 args.attention().run(machine, settings, progress)
             })
         }
+        Command::Decode(args) => {
+            let decode = args.decode()?;
+            measure(&args.measuring, &args.output, |machine, settings, progress| {
+                decode.run(machine, settings, progress)
+            })
+        }
         Command::Report { run, output } => {
             let record = labelled(input::read_record(&run)?, &output);
             let holds_this_run = |folder: &&std::path::Path| {

@@ -18,9 +18,9 @@
 //! ```
 
 mod attention;
+mod decode;
 #[expect(dead_code, reason = "no command takes a device yet")]
 mod devices;
-mod decode;
 mod roofs;
 mod session;
 mod sweep;

@@ -2,18 +2,25 @@
 
 mod attention;
 mod common;
+mod decode;
 mod sweep;
 
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
+use itertools::Itertools;
 
 use self::attention::AttentionArgs;
 pub use self::common::{Measuring, Output};
+use self::decode::DecodeArgs;
 use self::sweep::SweepArgs;
 
 const LISTS: &str =
     "A LIST of numbers reads 1,2,4 or 1-16 or 8-64+8 or 1-512x2, and 8k means 8192.";
+
+fn presets() -> String {
+    format!("Presets: {}.", ridgewalk::input::presets().join(", "))
+}
 
 /// Runs real LLM decode and prefill kernels on this CPU, and draws them on its measured roofline.
 ///
@@ -49,6 +56,9 @@ pub enum Command {
     /// Run one attention layer over a cold KV cache, to see what moves it where batching does not
     #[command(after_help = format!("The lists are crossed. With none given, a tour changes one thing at a time.\n{LISTS}\n\nExamples:\n  ridgewalk attention\n  ridgewalk attention --kv-heads 32,8,mla --context 1k-32kx2 --batch 1 --phase decode"))]
     Attention(AttentionArgs),
+    /// Run a whole model's decode and prefill steps on random weights, to see where batching stops paying
+    #[command(after_help = format!("{}\n{LISTS}\n\nExamples:\n  ridgewalk decode llama-3.2-1b\n  ridgewalk decode llama-3.1-8b --format q4_0 --batch 1-32x2 --context 0,4k\n  ridgewalk decode ./config.json --layers all", presets()))]
+    Decode(DecodeArgs),
     /// Draw a saved run again, without measuring
     #[command(after_help = "Example:\n  ridgewalk report reports/example/run.json")]
     Report {

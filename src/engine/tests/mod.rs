@@ -1,1 +1,3 @@
 //! The engine against independent references, and against itself.
+
+mod running;

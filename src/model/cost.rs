@@ -55,6 +55,12 @@ impl Load {
                 "a step takes from 1 to {limit} new tokens, not {tokens}"
             )));
         }
+        if self.outputs > self.new_tokens {
+            let Self { outputs, new_tokens, .. } = self;
+            return Err(Error::Invalid(format!(
+                "only new tokens have logits, so ask for at most {new_tokens}, not {outputs}"
+            )));
+        }
         self.span().validate()
     }
 }

@@ -8,6 +8,8 @@ mod cost;
 mod lower;
 mod program;
 mod storage;
+#[cfg(test)]
+mod tests;
 
 pub use self::architecture::{
     Activation, Architecture, Embedding, Experts, Latent, LayerKind, Mlp, Norm, Rope,

@@ -5,6 +5,8 @@ mod family;
 mod key;
 mod reader;
 mod refusal;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

@@ -233,8 +233,8 @@ impl Reader<'_> {
         let config = self.config;
         let count =
             config.optional(rule.count, 1..=EXPERTS)?.ok_or_else(|| config.missing(rule.count))?;
-        let active =
-            config.optional(rule.active, 1..=count)?.ok_or_else(|| config.missing(rule.active))?;
+        let active = config.optional(rule.active, 1..=count)?.filter(|&active| active <= count);
+        let active = active.ok_or_else(|| config.missing(rule.active))?;
         let mlp = self.mlp(config.optional(rule.width, 1..=WIDTH)?)?;
         let shared =
             config.optional(rule.shared, 0..=WIDTH / mlp.width)?.filter(|&shared| shared > 0);

@@ -35,7 +35,7 @@ mod simd;
 #[allow(unsafe_code)]
 mod stream;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 #[allow(unsafe_code)]
 mod tile;
 mod weights;

@@ -11,7 +11,7 @@ use super::{DotProducts, Isa, Kernels, Weights, baseline};
 use crate::format::Format;
 use crate::machine::{Machine, Team};
 
-pub(super) fn with_team(threads: usize, test: impl FnOnce(&Team) + Send) {
+pub(crate) fn with_team(threads: usize, test: impl FnOnce(&Team) + Send) {
     Machine::detect().workers(threads).unwrap().run(test);
 }
 

@@ -165,6 +165,7 @@ pub(crate) struct Matrix {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(test, derive(EnumCount))]
 pub(crate) enum Action {
     /// Writes each token's row of the table.
     LookUp { table: Matrix, to: Buffer },

@@ -1,3 +1,7 @@
 //! The engine against independent references, and against itself.
 
+mod batching;
+mod checkpoint;
+mod logits;
 mod running;
+mod subject;

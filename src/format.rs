@@ -1,5 +1,7 @@
 //! How weights are stored, and the kinds of arithmetic that multiply them.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray};
 
@@ -63,6 +65,16 @@ pub enum Encoding {
 impl From<Format> for Encoding {
     fn from(format: Format) -> Self {
         Self::Format(format)
+    }
+}
+
+impl fmt::Display for Encoding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Format(format) => format.fmt(f),
+            Self::Fp8 => f.write_str("fp8"),
+            Self::Bits(bits) => write!(f, "{bits}-bit"),
+        }
     }
 }
 

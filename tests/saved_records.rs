@@ -30,6 +30,9 @@ fn every_saved_record_opens_whole_and_draws() {
         let saved = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         assert!(keeps(&serde_json::to_value(&record).unwrap(), &saved), "{path:?}");
         assert!(report::text(&record, Terminal { columns: 80 }).contains("Verdict"));
-        assert_eq!(report::csv(&record).lines().count(), 1 + record.points.len());
+        assert_eq!(
+            report::csv(&record).lines().count(),
+            1 + record.points.len() + record.placed.len()
+        );
     }
 }

@@ -3,10 +3,14 @@
 mod batching;
 mod contrast;
 mod disturbance;
+mod held;
+mod prediction;
 mod scaling;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::held::Step;
+pub(crate) use self::prediction::predict;
 use crate::record::{Point, Record, Round};
 use crate::statistics::median;
 

@@ -46,6 +46,12 @@ fn run(command: Command) -> Result<()> {
                 decode.run(machine, settings, progress)
             })
         }
+        Command::Predict(args) => {
+            let predict = args.predict()?;
+            measure(&args.measuring, &args.output, |machine, settings, progress| {
+                predict.run(machine, settings, progress)
+            })
+        }
         Command::Report { run, output } => {
             let record = labelled(input::read_record(&run)?, &output);
             let holds_this_run = |folder: &&std::path::Path| {

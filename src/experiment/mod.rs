@@ -19,14 +19,15 @@
 
 mod attention;
 mod decode;
-#[expect(dead_code, reason = "no command takes a device yet")]
 mod devices;
+mod predict;
 mod roofs;
 mod session;
 mod sweep;
 
 pub use self::attention::{Attention, AttentionCase, AttentionWorkload};
 pub use self::decode::{Decode, DecodeCase, DecodeWorkload, Layers};
+pub use self::predict::Predict;
 pub use self::roofs::roofs;
 pub use self::session::{Progress, Settings};
 pub use self::sweep::{Case, Sweep, Workload};

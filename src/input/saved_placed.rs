@@ -1,7 +1,7 @@
 //! Makes sure that the predicted or imported points of a saved run can be drawn.
 
 use super::saved_run::plausible;
-use crate::record::{PlacedPoint, PlacedStep, Record, Source};
+use crate::record::{Command, PlacedPoint, PlacedStep, Record, Source};
 
 /// The first such point that no run could have made.
 pub(super) fn damage(record: &Record) -> Option<String> {
@@ -20,6 +20,28 @@ fn sound_point(record: &Record, point: &PlacedPoint) -> bool {
         && matches!(point.source, Source::Predicted | Source::Imported)
         && counts.into_iter().chain(figures.into_iter().flatten()).all(plausible)
         && point.step.as_ref().is_none_or(sound_step)
+        && (record.command != Command::Predict || sound_prediction(record, point))
+}
+
+fn sound_prediction(record: &Record, point: &PlacedPoint) -> bool {
+    let memory = record.roofs[point.roofs].profile.as_ref().map(|profile| profile.memory_bytes);
+    let (Some(forecast), Some(step), Some(memory)) = (point.forecast, &point.step, memory) else {
+        return false;
+    };
+    let range = forecast.tokens_per_second_range;
+    let figures = [
+        forecast.ridge.map(|ridge| ridge.0),
+        forecast.overhead_seconds.map(|seconds| seconds.0),
+        forecast.gain_from_double_bandwidth,
+        forecast.gain_from_double_compute,
+        range.map(|range| range.low),
+        range.map(|range| range.high),
+    ];
+    figures.into_iter().flatten().all(plausible)
+        && point.batch.is_some()
+        && forecast.fits == (forecast.footprint_bytes <= memory)
+        && point.seconds.is_some() == step.tokens_per_second.is_some()
+        && (forecast.fits || point.seconds.is_none())
 }
 
 fn sound_step(step: &PlacedStep) -> bool {

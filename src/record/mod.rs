@@ -19,9 +19,9 @@ pub use self::attention::{AttentionKernel, AttentionStep, Change, Contrast, Phas
 pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, SpeedUp};
 pub use self::host::{CacheLevel, Host};
 pub use self::model::{Limit, ModelStep, ModelSummary, OperatorTime, Scaling};
-pub use self::placed::{PlacedOperator, PlacedPoint, PlacedStep};
+pub use self::placed::{Forecast, PlacedOperator, PlacedPoint, PlacedStep};
 pub use self::point::{Kernel, Point, Residence, Source};
-pub use self::roofs::{Band, Ceiling, Level, Origin, Profile, Roofs, Round, Spread};
+pub use self::roofs::{Backend, Band, Ceiling, Level, Origin, Profile, Roofs, Round, Spread};
 use crate::roofline::Roofline;
 
 /// The version of the layout of `run.json` that this release writes.

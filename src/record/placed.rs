@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::attention::Phase;
 use super::point::Source;
+use super::roofs::Band;
 use crate::format::Arithmetic;
 use crate::model::Role;
 use crate::roofline::{Bound, Cost};
-use crate::units::{Bytes, FlopRate, Seconds};
+use crate::units::{Bytes, FlopRate, Intensity, Seconds};
 
 /// One piece of work under a device's roofs. What cannot be known is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +19,7 @@ pub struct PlacedPoint {
     pub source: Source,
     /// Whose speed it is, such as `ridgewalk` or `llama.cpp`, or the user's name for a kernel.
     pub kernel: String,
-    /// How the weights are stored, such as `q4_0`, `fp8`, `Q4_K_M` or `4.85 bits`.
+    /// How the weights are stored, such as `q4_0`, `fp8`, `Q4_K_M` or `4.85-bit`.
     pub format: Option<String>,
     /// Which compute roof applies. The roofs may lack it.
     pub arithmetic: Option<Arithmetic>,
@@ -27,6 +28,9 @@ pub struct PlacedPoint {
     /// The step and its operators, if the work is a whole model's.
     #[serde(flatten)]
     pub step: Option<PlacedStep>,
+    /// Its fit and its range, if it is a prediction.
+    #[serde(flatten)]
+    pub forecast: Option<Forecast>,
     /// The `flops` and `bytes` of one step.
     #[serde(flatten)]
     pub cost: Cost,
@@ -84,4 +88,27 @@ pub struct PlacedOperator {
     pub seconds: Option<Seconds>,
     /// The roof that limits them.
     pub bound: Option<Bound>,
+}
+
+/// What a prediction adds to a point. A step that does not fit has no speed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Forecast {
+    /// Whether the footprint is within the device's memory.
+    pub fits: bool,
+    /// The weights and the cache together.
+    pub footprint_bytes: Bytes,
+    /// The most sequences of this length that fit. `None` if they are empty, and any number does.
+    pub largest_batch: Option<usize>,
+    /// The longest context that fits at this batch, whatever the model was trained on.
+    pub largest_context: usize,
+    /// Where the roofs of the products meet.
+    pub ridge: Option<Intensity>,
+    /// The slowest and the fastest plausible total speed.
+    pub tokens_per_second_range: Option<Band<f64>>,
+    /// The part of the step that neither roof would shorten.
+    pub overhead_seconds: Option<Seconds>,
+    /// The likely speed with twice the bandwidth, over this one.
+    pub gain_from_double_bandwidth: Option<f64>,
+    /// The same with every peak doubled.
+    pub gain_from_double_compute: Option<f64>,
 }

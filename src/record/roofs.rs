@@ -46,6 +46,20 @@ pub struct Profile {
     pub description: Option<String>,
     /// Who gives the figures of a data sheet.
     pub source: Option<String>,
+    /// How llama.cpp would drive it, if that is a way whose speed has been fitted.
+    pub backend: Option<Backend>,
+}
+
+/// A GPU backend of llama.cpp. Each has its own fixed cost for a layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    /// NVIDIA's.
+    #[serde(alias = "CUDA", alias = "Cuda")]
+    Cuda,
+    /// Apple's.
+    #[serde(alias = "METAL", alias = "Metal")]
+    Metal,
 }
 
 impl Profile {
@@ -55,6 +69,7 @@ impl Profile {
             memory_bytes: host.memory_bytes,
             description: None,
             source: None,
+            backend: None,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod attention;
 mod common;
 mod decode;
+mod predict;
 mod sweep;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use itertools::Itertools;
 use self::attention::AttentionArgs;
 pub use self::common::{Measuring, Output};
 use self::decode::DecodeArgs;
+use self::predict::PredictArgs;
 use self::sweep::SweepArgs;
 
 const LISTS: &str =
@@ -59,6 +61,9 @@ pub enum Command {
     /// Run a whole model's decode and prefill steps on random weights, to see where batching stops paying
     #[command(after_help = format!("{}\n{LISTS}\n\nExamples:\n  ridgewalk decode llama-3.2-1b\n  ridgewalk decode llama-3.1-8b --format q4_0 --batch 1-32x2 --context 0,4k\n  ridgewalk decode ./config.json --layers all", presets()))]
     Decode(DecodeArgs),
+    /// Say whether a model fits a device, and how fast it is likely to run there
+    #[command(after_help = format!("{}\n{LISTS}\n{}", presets(), PredictArgs::help()))]
+    Predict(PredictArgs),
     /// Draw a saved run again, without measuring
     #[command(after_help = "Example:\n  ridgewalk report reports/example/run.json")]
     Report {

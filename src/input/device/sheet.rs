@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use serde::Deserialize;
 
 use crate::format::Arithmetic;
-use crate::record::{Band, Origin, Profile, Roofs, Spread};
+use crate::record::{Backend, Band, Origin, Profile, Roofs, Spread};
 use crate::units::{Bandwidth, Bytes, FlopRate};
 
 #[derive(Deserialize)]
@@ -15,6 +15,7 @@ struct Sheet {
     name: Option<String>,
     description: Option<String>,
     source: Option<String>,
+    backend: Option<Backend>,
     memory_gb: f64,
     bandwidth_gbs: f64,
     #[serde(alias = "fp32_tflops")]
@@ -96,6 +97,7 @@ impl Sheet {
                 memory_bytes: Bytes(memory as u64),
                 description: self.description,
                 source: self.source,
+                backend: self.backend,
             }),
         })
     }

@@ -1,6 +1,7 @@
 //! One module for each command, which describes its record as a [`Document`].
 
 mod attention;
+mod predict;
 mod roofs;
 mod sweep;
 #[cfg(test)]
@@ -14,6 +15,7 @@ pub fn describe(record: &Record) -> Document {
         Command::Sweep => sweep::describe(record),
         Command::Roofs => roofs::describe(record),
         Command::Attention => attention::describe(record),
-        Command::Decode | Command::Predict => sweep::describe(record),
+        Command::Decode => sweep::describe(record),
+        Command::Predict => predict::describe(record),
     }
 }

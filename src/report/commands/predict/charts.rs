@@ -1,0 +1,107 @@
+//! The charts of `predict`: one roof for each device, and its likely speed beside its ceiling.
+
+use itertools::Itertools;
+
+use super::row::{Row, grouped};
+use super::verdict::leading;
+use crate::report::chart::{Bar, Bars, Body, Chart, Hue, Mark, Marker, Series, Trace};
+use crate::report::roofline_chart::{self, DeviceRoof, Skyline, View, spot};
+use crate::report::words;
+use crate::units::three_digits;
+
+/// More roofs than this in a panel cannot be told apart.
+const ROOFS_PER_PANEL: usize = 5;
+
+/// The roofline, and the speeds if there are several. A terminal has room for only one panel of roofs.
+pub fn all(title: &str, rows: &[Row]) -> Vec<Chart> {
+    let is_crowded = rows.iter().any(|row| row.point.roofs >= ROOFS_PER_PANEL);
+    let speeds = speeds(rows).map(|chart| Chart { in_terminal: is_crowded, ..chart });
+    let roofline = Chart { in_terminal: !is_crowded, ..roofline(title, rows, is_crowded) };
+    [roofline].into_iter().chain(speeds).collect()
+}
+
+fn hue(row: &Row) -> Hue {
+    Hue::nth(row.point.roofs % ROOFS_PER_PANEL)
+}
+
+/// Each format has its own compute roof, and so its own panels.
+fn roofline(title: &str, rows: &[Row], is_crowded: bool) -> Chart {
+    let panels = grouped(rows.iter(), |row| (row.format(), row.point.roofs / ROOFS_PER_PANEL));
+    let view = |((format, _), rows): &(_, Vec<Row>)| {
+        let roof = |row: &Row| DeviceRoof {
+            name: row.device.into(),
+            hue: hue(row),
+            bandwidth: row.roofs.memory_bytes_per_second,
+            peak: row.peak(),
+        };
+        let roofs = rows.iter().unique_by(|row| row.point.roofs).map(roof).collect_vec();
+        let timed = rows.iter().filter(|row| row.point.seconds.is_some());
+        let paths = grouped(timed, |row| (row.point.roofs, row.setting()));
+        // Hues come again in the next panel, so there the roofs' own labels name them.
+        let named = |it: Series| if is_crowded { Series { variant: "".into(), ..it } } else { it };
+        View {
+            heading: (panels.len() > 1).then(|| String::clone(format)),
+            skyline: Skyline::of_devices(&roofs),
+            series: paths.into_iter().map(|(_, rows)| named(series(rows))).collect(),
+            annotations: Vec::new(),
+        }
+    };
+    let open = rows.iter().any(|row| row.peak().is_none());
+    Chart {
+        note: open.then(|| "A roof with no flat part is of a device whose peak is unknown.".into()),
+        footnote: "Marks are likely speeds, and numbers are sequences.".into(),
+        ..roofline_chart::chart(title, panels.iter().map(view).collect())
+    }
+}
+
+/// The steps of one setting on one device.
+fn series(mut rows: Vec<Row>) -> Series {
+    rows.sort_by_key(|row| row.batch);
+    let mark = |row: &Row| {
+        let (rate, intensity) = (row.point.flop_rate()?, row.point.cost.intensity());
+        let detail = format!(
+            "{}, {}, {}: likely {} tokens/s, which is {rate} at {intensity}",
+            row.device,
+            row.setting(),
+            words::count(row.batch, "sequence"),
+            three_digits(row.step.tokens_per_second?),
+        );
+        let label = row.is_decode().then(|| row.batch.to_string());
+        Some(Mark { label, ..Mark::new(spot(intensity, rate), detail) })
+    };
+    let (first, marks) = (rows[0], rows.iter().filter_map(mark).collect());
+    let (marker, trace) = if first.is_decode() {
+        (Marker::Dot, Trace::Path)
+    } else {
+        (Marker::Square, Trace::Scatter)
+    };
+    Series {
+        marker,
+        trace,
+        variant: first.device.into(),
+        ..Series::new(first.step.phase.to_string(), hue(&first), marks)
+    }
+}
+
+/// `None` unless there are speeds to compare.
+fn speeds(rows: &[Row]) -> Option<Chart> {
+    let leading = leading(rows);
+    let bar = |row: &Row| {
+        let (likely, ceiling) = (row.step.tokens_per_second?, row.step.ceiling_tokens_per_second?);
+        Some(Bar {
+            name: row.device.into(),
+            lengths: vec![likely, ceiling - likely],
+            label: format!("{} of {}", three_digits(likely), three_digits(ceiling)),
+        })
+    };
+    let bars = leading.iter().filter_map(bar).collect_vec();
+    let parts = vec![("likely".into(), Hue::Blue), ("up to the ceiling".into(), Hue::Grey)];
+    (bars.len() > 1).then(|| Chart {
+        title: format!(
+            "Decode with {}, {}",
+            leading[0].setting(),
+            words::count(leading[0].batch, "sequence")
+        ),
+        ..Chart::new("speed", "Decode speed", Body::Bars(Bars::new("tokens/s", parts, bars)))
+    })
+}

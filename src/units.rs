@@ -138,8 +138,8 @@ impl fmt::Display for Bytes {
 
 impl fmt::Display for Seconds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (value, unit) = scaled(self.0 * 1e9, 1000.0, &["ns", "µs", "ms", "s"]);
-        write!(f, "{} {unit}", three_digits(value))
+        let (value, unit) = scaled(self.0.abs() * 1e9, 1000.0, &["ns", "µs", "ms", "s"]);
+        write!(f, "{} {unit}", three_digits(value.copysign(self.0)))
     }
 }
 

@@ -2,11 +2,15 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::text::read_text;
 use crate::error::{Error, Result};
-use crate::record::{Command, Contrast, Disturbance, Level, Point, Record, Roofs, SCHEMA};
+use crate::record::{
+    Command, Contrast, Disturbance, Level, OperatorTime, Point, Record, Roofs, SCHEMA, Scaling,
+};
+use crate::roofline::Cost;
 use crate::units::Bytes;
 
 /// The largest run that can be asked for saves about half of this.
@@ -98,10 +102,10 @@ fn sound_point(record: &Record, point: &Point) -> bool {
         point.efficiency,
     ];
     let fits_command = match record.command {
-        Command::Attention => sound_attention(point),
-        Command::Decode => point.model.is_some(),
-        Command::Sweep | Command::Roofs => point.attention.is_none(),
         Command::Predict => false,
+        Command::Attention => sound_attention(point) && point.model.is_none(),
+        Command::Decode => sound_step(record, point),
+        Command::Sweep | Command::Roofs => point.attention.is_none() && point.model.is_none(),
     };
     has_roofs && fits_command && figures.into_iter().all(plausible) && point.spread >= 0.0
 }
@@ -114,6 +118,40 @@ fn sound_attention(point: &Point) -> bool {
             && step.kv_format == point.format
             && parts.is_some_and(|parts| parts <= point.cost.bytes.0)
             && plausible(step.tokens_per_second)
+    })
+}
+
+fn sound_step(record: &Record, point: &Point) -> bool {
+    let (Some(model), Some(step), Some(roofs)) =
+        (&record.model, &point.model, record.roofs.get(point.roofs))
+    else {
+        return false;
+    };
+    let or_zero = |figure: f64| figure == 0.0 || plausible(figure);
+    let sound_operator = |operator: &OperatorTime| {
+        let Cost { flops, bytes } = operator.cost;
+        (flops.0 == 0 || bytes.0 > 0 && roofs.flops_per_second.contains_key(&operator.arithmetic))
+            && flops <= point.cost.flops
+            && bytes <= point.cost.bytes
+            && [operator.seconds.0, operator.efficiency].into_iter().all(or_zero)
+    };
+    step.operators.iter().all(sound_operator)
+        && step.operators.iter().any(|operator| operator.cost.flops.0 > 0)
+        && step.operators.iter().map(|operator| operator.name).all_unique()
+        && (point.attention, point.shape, point.ceiling) == (None, None, None)
+        && (1..=model.layers).contains(&step.layers_run)
+        && step.new_tokens > 0
+        && [step.tokens_per_second, step.tokens_per_second_per_sequence].into_iter().all(plausible)
+        && step.experts_touched.is_none_or(plausible)
+        && step.overhead_seconds.0.abs() < 1e24
+}
+
+fn sound_scaling(record: &Record, scaling: &Scaling) -> bool {
+    let step = |&index: &usize| record.points.get(index).filter(|point| point.model.is_some());
+    scaling.points.iter().map(step).collect::<Option<Vec<_>>>().is_some_and(|points| {
+        points.iter().any(|point| point.batch == scaling.paying_batch)
+            && points.iter().map(|point| point.roofs).all_equal()
+            && plausible(scaling.gain)
     })
 }
 
@@ -135,6 +173,7 @@ fn sound_findings(record: &Record) -> bool {
         Disturbance::SmallPool { .. } => true,
     };
     findings.disturbances.iter().all(refers_within)
+        && findings.scaling.iter().all(|scaling| sound_scaling(record, scaling))
         && findings.contrasts.iter().all(|contrast| sound_contrast(record, contrast))
         && findings
             .speed_ups

@@ -23,6 +23,7 @@
 #![allow(dead_code, unused_imports, reason = "some parts of a document await their commands")]
 
 mod attention;
+mod batch_charts;
 mod chart;
 mod commands;
 mod destination;
@@ -33,6 +34,7 @@ mod machine;
 mod roofline_chart;
 mod series;
 mod spreadsheet;
+mod steps;
 mod svg;
 mod terminal;
 #[cfg(test)]

@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::attention::{Case, Pair};
+use super::steps::{self, Step};
 use super::words;
 use crate::format::{Arithmetic, Format};
 use crate::record::{
-    AttentionKernel, Batching, Command, Kernel, Point, Record, Residence, Roofs, SpeedUp,
+    AttentionKernel, Batching, Command, Kernel, Phase, Point, Record, Residence, Roofs, SpeedUp,
 };
 use crate::roofline::Roofline;
 
@@ -67,7 +68,8 @@ pub fn entries(record: &Record) -> Vec<Entry<'_>> {
 
 /// One kernel in one format, by rising batch. Never empty.
 ///
-/// In attention it is also one phase of one layer, by rising context and then batch.
+/// In attention it is also one phase of one layer, by rising context and then batch. With a
+/// whole model it is decode at one context, or prefill by rising prompt.
 pub struct Series<'a> {
     pub role: Role,
     pub format: Format,
@@ -158,6 +160,13 @@ impl<'a> Group<'a> {
         self.series.iter().flat_map(Series::points).filter_map(Case::of)
     }
 
+    /// The steps of a whole model, series by series. None is empty.
+    pub fn steps(&self) -> impl Iterator<Item = Vec<Step<'a>>> {
+        let all =
+            self.series.iter().map(|series| series.points().filter_map(Step::of).collect_vec());
+        all.filter(|steps| !steps.is_empty())
+    }
+
     pub fn controls(&self) -> impl Iterator<Item = &Series<'a>> {
         self.series.iter().filter(|series| series.role == Role::Control)
     }
@@ -209,14 +218,22 @@ pub fn groups(record: &Record) -> Vec<Group<'_>> {
             let fullest_first = (step.layer.latent, Reverse(step.layer.kv_heads));
             (step.phase, case.speculation(), fullest_first, step.layer)
         });
+        let step = entry.point.model.as_ref().map(|step| {
+            let placed = step.operators.iter().filter(|it| steps::has_intensity(it));
+            let pairings = placed.map(|it| Pairing { arithmetic: it.arithmetic, ceiling });
+            groups[roofs].pairings.extend(pairings);
+            let drafted = (step.phase == Phase::Decode).then_some(step.new_tokens);
+            (step.phase, drafted, format, step.kv_format, step.context)
+        });
         sorted
-            .entry((roofs, layer, Role::of(entry.point), kernel, format))
+            .entry((roofs, (layer, step), Role::of(entry.point), kernel, format))
             .or_default()
             .push(entry);
     }
     for ((roofs, _, role, _, format), mut entries) in sorted {
         entries.sort_by_key(|Entry { point, .. }| {
-            (point.attention.map(|step| step.span.context), point.batch)
+            let prompt = point.model.as_ref().map(|step| step.new_tokens);
+            (point.attention.map(|step| step.span.context), prompt, point.batch)
         });
         groups[roofs].series.push(Series { role, format, entries });
     }

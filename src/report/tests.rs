@@ -9,10 +9,9 @@ use crate::units::{Bandwidth, Bytes, FlopRate};
 #[test]
 fn a_saved_tour_reads_back_unless_it_is_damaged() {
     let read_back = |damage: fn(&mut Record)| {
-        let (mut record, file) = (Attention::tour(), tempfile::NamedTempFile::new().unwrap());
+        let mut record = Attention::tour();
         damage(&mut record);
-        std::fs::write(&file, super::json(&record)).unwrap();
-        crate::input::read_record(file.path()).map_err(|error| error.to_string())
+        super::fixtures::read_back(&record)
     };
     assert_eq!(read_back(|_| ()).unwrap().points[0].attention.unwrap().span.context, 2048);
     let damages: [fn(&mut Record); 7] = [

@@ -2,6 +2,8 @@
 
 use itertools::Itertools;
 
+use crate::units::Bytes;
+
 /// Beyond this many decades from 1, an end of the axis would overflow.
 const FARTHEST: f64 = 300.0;
 
@@ -10,10 +12,13 @@ pub enum Scale {
     /// From zero.
     Linear,
     Log,
-    /// Logarithmic, with ticks at the powers of two. It suits batches and sizes.
+    /// Logarithmic, with ticks at the powers of two. It suits batches.
     Doubling,
+    /// The same, with ticks such as `4 MiB`.
+    Bytes,
 }
 
+#[derive(Clone)]
 pub struct Axis {
     pub scale: Scale,
     pub title: String,
@@ -67,7 +72,7 @@ impl Axis {
         match self.scale {
             Scale::Linear => self.even_ticks(most.max(2)),
             Scale::Log => self.decade_ticks(most),
-            Scale::Doubling => self.doubling_ticks(most.max(1)),
+            Scale::Doubling | Scale::Bytes => self.doubling_ticks(most.max(1)),
         }
     }
 
@@ -86,8 +91,11 @@ impl Axis {
         let powers = (0..u64::BITS).map(|power| 1u64 << power);
         let powers =
             powers.filter(|&it| (self.low..=self.high).contains(&(it as f64))).collect_vec();
+        let label = |it: u64| {
+            if self.scale == Scale::Bytes { Bytes(it).to_string() } else { it.to_string() }
+        };
         let ticks = powers.iter().step_by(powers.len().div_ceil(most).max(1));
-        ticks.map(|&it| Tick { value: it as f64, label: it.to_string() }).collect()
+        ticks.map(|&it| Tick { value: it as f64, label: label(it) }).collect()
     }
 
     fn decade_ticks(&self, most: usize) -> Vec<Tick> {

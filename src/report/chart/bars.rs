@@ -2,6 +2,7 @@
 
 use super::{Axis, Hue};
 
+#[derive(Clone)]
 pub struct Bars {
     /// Linear.
     pub axis: Axis,
@@ -11,6 +12,7 @@ pub struct Bars {
     pub bars: Vec<Bar>,
 }
 
+#[derive(Clone)]
 pub struct Bar {
     pub name: String,
     /// One for each part, in the unit of the axis.

@@ -10,6 +10,7 @@ use strum::VariantArray;
 pub use self::axis::{Axis, Scale};
 pub use self::bars::{Bar, Bars};
 
+#[derive(Clone)]
 pub struct Chart {
     /// The stem of its SVG file's name. No two charts of a document share one.
     pub name: &'static str,
@@ -47,12 +48,14 @@ impl Chart {
     }
 }
 
+#[derive(Clone)]
 pub enum Body {
     Plot(Plot),
     Bars(Bars),
 }
 
 /// Panels on the same two axes.
+#[derive(Clone)]
 pub struct Plot {
     pub x: Axis,
     pub y: Axis,
@@ -70,7 +73,7 @@ impl Plot {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Panel {
     /// What sets it apart, if there are several.
     pub heading: Option<String>,
@@ -90,6 +93,7 @@ pub struct Spot {
 }
 
 /// A shaded area.
+#[derive(Clone)]
 pub struct Region {
     pub name: String,
     /// A second line, where there is room for one.
@@ -107,6 +111,7 @@ pub enum Tint {
 }
 
 /// A straight line that points cannot pass.
+#[derive(Clone)]
 pub struct Limit {
     /// `None` if it only continues another line.
     pub name: Option<String>,
@@ -129,6 +134,7 @@ impl Limit {
 }
 
 /// A spot with a dotted line down to the axis, such as where two roofs meet.
+#[derive(Clone)]
 pub struct Ridge {
     pub at: Spot,
     /// The longest wording first.
@@ -136,6 +142,7 @@ pub struct Ridge {
 }
 
 /// Marks of one kind.
+#[derive(Clone)]
 pub struct Series {
     /// What its marker stands for, such as a kernel.
     pub kind: String,
@@ -195,6 +202,7 @@ impl Trace {
     }
 }
 
+#[derive(Clone)]
 pub struct Mark {
     pub at: Spot,
     /// Left out if there is no room.
@@ -211,10 +219,19 @@ impl Mark {
 }
 
 /// Where the page's slider stops at a mark.
+#[derive(Clone)]
 pub struct Stop {
     pub batch: usize,
     /// On a roofline: FLOPs ÷ bytes, the roof at that intensity, and what was reached.
     pub working: Option<[String; 3]>,
+    /// The marks that the slider walks along, where they are not those of its series.
+    pub track: Option<String>,
+}
+
+impl Stop {
+    pub fn at(batch: usize) -> Self {
+        Self { batch, working: None, track: None }
+    }
 }
 
 /// A marker, and the dash of the path that goes with it.
@@ -249,13 +266,16 @@ pub enum Hue {
 }
 
 impl Hue {
+    pub const COUNT: usize = Self::VARIANTS.len();
+
     /// The hues in turn.
     pub fn nth(index: usize) -> Self {
-        Self::VARIANTS[index % Self::VARIANTS.len()]
+        Self::VARIANTS[index % Self::COUNT]
     }
 }
 
 /// Words that point at a spot.
+#[derive(Clone)]
 pub struct Annotation {
     pub at: Spot,
     pub text: String,

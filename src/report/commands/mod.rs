@@ -1,6 +1,7 @@
 //! One module for each command, which describes its record as a [`Document`].
 
 mod attention;
+mod decode;
 mod predict;
 mod roofs;
 mod sweep;
@@ -15,7 +16,7 @@ pub fn describe(record: &Record) -> Document {
         Command::Sweep => sweep::describe(record),
         Command::Roofs => roofs::describe(record),
         Command::Attention => attention::describe(record),
-        Command::Decode => sweep::describe(record),
         Command::Predict => predict::describe(record),
+        Command::Decode => decode::describe(record),
     }
 }

@@ -9,6 +9,7 @@ pub use self::sheet::Sheet;
 pub use self::table::{Column, Need, Table};
 use super::chart::Chart;
 
+#[derive(Clone)]
 pub struct Document {
     /// The finding in one line, without a full stop.
     pub headline: String,
@@ -25,6 +26,7 @@ pub struct Document {
 }
 
 /// One paragraph of the verdict.
+#[derive(Clone)]
 pub enum Passage {
     /// Names what the next passages are about, such as a thread count.
     Heading(String),
@@ -45,6 +47,7 @@ pub enum Reach {
     Terminal,
 }
 
+#[derive(Clone)]
 pub struct Section {
     pub heading: String,
     pub blocks: Vec<Block>,
@@ -62,6 +65,7 @@ impl Section {
     }
 }
 
+#[derive(Clone)]
 pub enum Block {
     Text(String),
     /// Small print, such as what a column means.

@@ -1,5 +1,6 @@
 //! A table for programs to read, in base units. It is saved as CSV.
 
+#[derive(Clone)]
 pub struct Sheet {
     /// The stem of its file's name.
     pub name: &'static str,

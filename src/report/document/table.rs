@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+#[derive(Clone)]
 pub struct Table {
     /// None is empty, and each has a cell for every row.
     pub columns: Vec<Column>,
@@ -9,6 +10,7 @@ pub struct Table {
     pub runs: Vec<(Option<String>, usize)>,
 }
 
+#[derive(Clone)]
 pub struct Column {
     /// A terminal breaks it at a `\n`.
     pub title: String,

@@ -6,7 +6,7 @@ use crate::record::{Point, Roofs};
 use crate::report::chart::{self, Hue, Mark, Marker, Spot, Stop};
 use crate::report::series::{Role, Series};
 use crate::report::words;
-use crate::roofline::{Cost, Roofline};
+use crate::roofline::{Bound, Cost, Roofline};
 use crate::units::Seconds;
 
 /// Anything that has a cost and a time. It must have both FLOPs and bytes.
@@ -29,20 +29,25 @@ impl Work {
     }
 
     pub fn mark(self, name: &str) -> Mark {
-        let Self { cost, seconds, roofline, efficiency, batch } = self;
+        self.mark_under(name, self.roofline.least_time(self.cost), self.roofline.bound(self.cost))
+    }
+
+    /// For work whose parts lie under different roofs, which allow it no less than `least`.
+    pub fn mark_under(self, name: &str, least: Seconds, bound: Bound) -> Mark {
+        let Self { cost, seconds, efficiency, batch, .. } = self;
         let (rate, intensity) = (cost.flops / seconds, cost.intensity());
-        let (share, bound) = (words::percent(efficiency), roofline.bound(cost));
+        let share = words::percent(efficiency);
         let stop = batch.map(|batch| Stop {
-            batch,
             working: Some([
                 format!(
                     "{} ÷ {} = {intensity}",
                     words::flops(cost.flops),
                     words::bytes(cost.bytes)
                 ),
-                format!("{} ({bound})", cost.flops / roofline.least_time(cost)),
+                format!("{} ({bound})", cost.flops / least),
                 format!("{rate}, {share}"),
             ]),
+            ..Stop::at(batch)
         });
         let detail = format!("{name}: {rate} at {intensity}, {share} of its {bound} roof");
         Mark { stop, ..Mark::new(spot(intensity, rate), detail) }

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use crate::record::{Command, Disturbance, Point, Record};
 use crate::report::attention::Case;
+use crate::report::steps::Step;
 use crate::report::{series, words};
 
 /// Whether it puts the verdict in doubt. The others are understood, or were left out.
@@ -49,6 +50,8 @@ pub fn notes(record: &Record) -> Vec<String> {
     let cause = if record.command == Command::Attention {
         "Queries, outputs and naive's scores count as traffic, but may stay in cache. Only the KV \
          cache must come from DRAM."
+    } else if record.model.is_some() {
+        "Activations count as traffic, but may stay in cache."
     } else {
         "X and Y count as traffic, but may stay in cache. A larger --shape makes them matter less."
     };
@@ -106,6 +109,7 @@ fn above_roof(record: &Record, explained: bool) -> Option<String> {
         many => format!("{many} points are above their roof, the highest being"),
     };
     let product = || format!("{} {format} at batch {batch}", words::name(kernel));
-    let name = Case::of(highest).map_or_else(product, Case::full_name);
+    let name = Case::of(highest).map(Case::full_name).or(Step::of(highest).map(Step::name));
+    let name = name.unwrap_or_else(product);
     Some(format!("{subject} {name}, with {}", words::percent(*efficiency)))
 }

@@ -22,7 +22,17 @@ pub fn series(group: &Group) -> Vec<chart::Series> {
     });
     let described = kinds.map(|(_, all)| {
         let cases = all.iter().flat_map(|series| series.points()).filter_map(Case::of);
-        let mark = |case: Case| Work::of(case.point, group.roofs).mark(&case.full_name());
+        let mark = |case: Case| {
+            let mut mark = Work::of(case.point, group.roofs).mark(&case.full_name());
+            let track = format!(
+                "{}: {}, context {}",
+                case.phase(),
+                case.configuration(),
+                case.step.span.context
+            );
+            mark.stop.iter_mut().for_each(|stop| stop.track = Some(track.clone()));
+            mark
+        };
         chart::Series { trace: Trace::Scatter, ..styled(all[0], cases.map(mark).collect()) }
     });
     described.collect()

@@ -1,6 +1,7 @@
 //! The report of `roofs`. Its one point, the landmark, is shown as those of a sweep are.
 
 mod verdict;
+mod working_sets;
 
 use itertools::chain;
 
@@ -23,7 +24,7 @@ pub fn describe(record: &Record) -> Document {
         verdict: passages(record, &groups, answer, beside_a_gpu(&groups, "knee")),
         sections: chain!(machine::sections(record, &groups), tables::points(record, &groups))
             .collect(),
-        charts: vec![roofline],
+        charts: chain!([roofline], working_sets::chart(record, &groups)).collect(),
         sheets: vec![spreadsheet::points(record)],
         headline,
     }

@@ -2,6 +2,7 @@
 
 mod claim;
 mod evidence;
+mod ladders;
 pub(super) mod marks;
 pub(super) mod tables;
 
@@ -32,7 +33,7 @@ pub fn describe(record: &Record) -> Document {
             formats
         )
         .collect(),
-        charts: vec![roofline],
+        charts: chain!([roofline], ladders::charts(&groups)).collect(),
         sheets: vec![spreadsheet::points(record)],
         headline,
     }

@@ -1,0 +1,100 @@
+//! Steps of a whole model, and the words that name them.
+
+use super::chart::Mark;
+use super::roofline_chart::Work;
+use super::words;
+use crate::record::{ModelStep, OperatorTime, Phase, Point, Roofs};
+use crate::units::{Seconds, three_digits};
+
+/// A point that is known to be a step of a whole model.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub point: &'a Point,
+    pub model: &'a ModelStep,
+}
+
+impl<'a> Step<'a> {
+    pub fn of(point: &'a Point) -> Option<Self> {
+        point.model.as_ref().map(|model| Self { point, model })
+    }
+
+    /// Whether it makes one token for each sequence.
+    pub fn is_plain_decode(self) -> bool {
+        self.model.phase == Phase::Decode && self.model.new_tokens == 1
+    }
+
+    /// Such as `q4_0`, or `q4_0, KV q8_0` for any cache but the usual one.
+    pub fn storage(self) -> String {
+        match self.model.kv_format {
+            crate::format::Format::F16 => self.point.format.to_string(),
+            other => format!("{}, KV {other}", self.point.format),
+        }
+    }
+
+    /// What all steps of its series share, such as `q4_0, context 4096`.
+    pub fn series_name(self) -> String {
+        let ModelStep { phase, context, new_tokens, .. } = *self.model;
+        match (phase, new_tokens) {
+            (Phase::Prefill, _) => format!("{}, prefill", self.storage()),
+            (Phase::Decode, 1) => format!("{}, context {context}", self.storage()),
+            _ => format!("{}, context {context}, {new_tokens} tokens each", self.storage()),
+        }
+    }
+
+    /// Such as `q4_0, context 4096, 8 sequences`.
+    pub fn name(self) -> String {
+        match self.model.phase {
+            Phase::Decode => format!("{}, {}", self.series_name(), self.sequences()),
+            Phase::Prefill => format!("{} of {}", self.series_name(), self.model.new_tokens),
+        }
+    }
+
+    pub fn sequences(self) -> String {
+        words::count(self.point.batch, "sequence")
+    }
+
+    /// A figure of time or speed, marked if it was scaled up.
+    pub fn marked(self, figure: impl std::fmt::Display) -> String {
+        words::marked(self.point.source, figure)
+    }
+
+    pub fn total_speed(self) -> String {
+        self.marked(three_digits(self.model.tokens_per_second))
+    }
+
+    pub fn speed_of_each(self) -> String {
+        self.marked(three_digits(self.model.tokens_per_second_per_sequence))
+    }
+
+    /// The time of the operators that `counts`, as a share of the step.
+    pub fn share(self, counts: impl Fn(&OperatorTime) -> bool) -> f64 {
+        let counted = self.model.operators.iter().filter(|operator| counts(operator));
+        counted.map(|operator| operator.seconds).sum::<Seconds>() / self.point.seconds
+    }
+
+    /// The least time that `roofs` allow, with each operator under its own.
+    pub fn least_time(self, roofs: &Roofs) -> Seconds {
+        let least = |operator: &OperatorTime| match operator.cost.flops.0 {
+            0 => operator.cost.bytes / roofs.memory_bytes_per_second,
+            _ => roofs.roofline(operator.arithmetic, None).least_time(operator.cost),
+        };
+        self.model.operators.iter().map(least).sum()
+    }
+
+    /// The whole step on the roofline.
+    pub fn mark(self, roofs: &Roofs) -> Mark {
+        let batch = (self.model.phase == Phase::Decode).then_some(self.point.batch);
+        let work = Work { batch, ..Work::of(self.point, roofs) };
+        work.mark_under(&self.name(), self.least_time(roofs), self.point.bound)
+    }
+}
+
+/// The part of an operator's time that its roof does not explain. It is negative above the roof.
+pub fn overhead(operator: &OperatorTime) -> Seconds {
+    operator.seconds * (1.0 - operator.efficiency)
+}
+
+/// Whether it has a place on the roofline.
+pub fn has_intensity(operator: &OperatorTime) -> bool {
+    operator.cost.flops.0 > 0 && operator.cost.bytes.0 > 0 && operator.seconds.0 > 0.0
+}

@@ -163,7 +163,7 @@ fn a_job_that_cannot_run_exits_1() {
     folder.refuses("--out saved.json", 1, "cannot be written");
     folder.refuses("--out saved.json/run", 1, "cannot be written");
     folder.refuses("report absent.json", 1, "absent.json: cannot be read");
-    folder.refuses("report .", 1, "run.json: cannot be read");
+    Folder::new().refuses("report .", 1, "run.json: cannot be read");
 }
 
 #[test]

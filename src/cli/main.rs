@@ -1,8 +1,9 @@
 //! The command line: arguments in; progress, output and an exit code out.
 
 mod args;
+mod delivery;
+mod redraw;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -10,10 +11,11 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ridgewalk::experiment::{self, Progress, Settings};
 use ridgewalk::machine::Machine;
 use ridgewalk::record::Record;
-use ridgewalk::report::{self, Destination, Terminal};
-use ridgewalk::{Error, Result, input};
+use ridgewalk::report::Destination;
+use ridgewalk::{Error, Result};
 
 use self::args::{Cli, Command, Measuring, Output};
+use self::delivery::{deliver, labelled, note};
 
 fn main() -> ExitCode {
     let Err(error) = run(Cli::parse().command()) else {
@@ -52,17 +54,7 @@ fn run(command: Command) -> Result<()> {
                 predict.run(machine, settings, progress)
             })
         }
-        Command::Report { run, output } => {
-            let record = labelled(input::read_record(&run)?, &output);
-            let holds_this_run = |folder: &&std::path::Path| {
-                input::read_record(folder).is_ok_and(|saved| saved == record)
-            };
-            let destination = match output.out.as_deref().filter(holds_this_run) {
-                Some(folder) => Destination::beside_its_record(folder),
-                None => Destination::new(output.out.as_deref())?,
-            };
-            deliver(&record, &destination, &output)
-        }
+        Command::Report { runs, output } => redraw::run(&runs, &output),
     }
 }
 
@@ -90,31 +82,4 @@ fn measure(
     });
     drop(bar);
     deliver(&labelled(record?, output), &destination, output)
-}
-
-fn labelled(record: Record, output: &Output) -> Record {
-    Record { label: output.label.clone().or(record.label), ..record }
-}
-
-/// Saves and prints. Neither's failure stops the other.
-fn deliver(record: &Record, destination: &Destination, output: &Output) -> Result<()> {
-    let saved = destination.save(record);
-    let text =
-        if output.json { report::json(record) } else { report::text(record, Terminal::detect()) };
-    let printed = anstream::stdout().write_all(text.as_bytes());
-    note(&format!("\nSaved run.json, points.csv and roofline.svg in {}", saved?.display()));
-    match printed {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::File { path: "standard output".into(), problem: cause.to_string() })
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Writes a line to standard error. It may quote a file or its name, so control characters are escaped.
-fn note(text: &str) {
-    let shown = |c: char| {
-        if c.is_control() && c != '\n' { c.escape_default().collect() } else { String::from(c) }
-    };
-    let _ = writeln!(io::stderr(), "{}", text.chars().map(shown).collect::<String>());
 }

@@ -9,6 +9,7 @@ mod model;
 mod placed;
 mod point;
 mod roofs;
+mod set;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -22,6 +23,7 @@ pub use self::model::{Limit, ModelStep, ModelSummary, OperatorTime, Scaling};
 pub use self::placed::{Forecast, PlacedOperator, PlacedPoint, PlacedStep};
 pub use self::point::{Kernel, Point, Residence, Source};
 pub use self::roofs::{Backend, Band, Ceiling, Level, Origin, Profile, Roofs, Round, Spread};
+pub use self::set::RunSet;
 use crate::roofline::Roofline;
 
 /// The version of the layout of `run.json` that this release writes.

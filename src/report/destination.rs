@@ -5,13 +5,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::document::Document;
-use super::{commands, spreadsheet, svg};
+use super::{commands, html, spreadsheet, svg};
 use crate::error::{Error, Result};
-use crate::record::Record;
+use crate::record::{Record, RunSet};
 
 const RECORD_FILE: &str = "run.json";
 /// The files that every run has. Others depend on its command.
-const USUAL_FILES: [&str; 3] = [RECORD_FILE, "points.csv", "roofline.svg"];
+const USUAL_FILES: [&str; 4] = [RECORD_FILE, Destination::PAGE, "points.csv", "roofline.svg"];
 
 /// Where a run's files will go.
 #[derive(Debug)]
@@ -25,6 +25,9 @@ enum Place {
 }
 
 impl Destination {
+    /// The name of the page, in the folder that [`save`](Self::save) returns.
+    pub const PAGE: &str = "report.html";
+
     /// `folder`, or else a new one under `reports/`. Fails now if it cannot be written, or holds a run.
     ///
     /// ```no_run
@@ -63,29 +66,40 @@ impl Destination {
         Self(Place::BesideRecord(folder.to_owned()))
     }
 
-    /// Writes `run.json`, and each table and chart as CSV or SVG, and returns their folder.
+    /// Writes `run.json`, the page, and each table and chart as CSV or SVG, and returns their folder.
     pub fn save(&self, record: &Record) -> Result<PathBuf> {
-        let (Place::NewFolderIn(path) | Place::Folder(path) | Place::BesideRecord(path)) = &self.0;
-        self.write_files(path, record).map_err(|cause| unwritable(path, &cause))
+        let is_there = matches!(self.0, Place::BesideRecord(_));
+        let json = (!is_there).then(|| super::json(record));
+        self.write(&record.command.to_string(), json, &commands::describe(record))
     }
 
-    fn write_files(&self, path: &Path, record: &Record) -> io::Result<PathBuf> {
-        let files = drawn_files(&commands::describe(record));
+    /// The same for several runs drawn together, which have no `run.json` of their own.
+    pub fn save_overlay(&self, set: &RunSet) -> Result<PathBuf> {
+        self.write("overlay", None, &commands::overlay::describe(set))
+    }
+
+    /// A new folder has `kind` in its name.
+    fn write(&self, kind: &str, json: Option<String>, document: &Document) -> Result<PathBuf> {
+        let (Place::NewFolderIn(path) | Place::Folder(path) | Place::BesideRecord(path)) = &self.0;
+        let files = drawn_files(document);
         let names = files.iter().map(|(name, _)| name.as_str()).chain([RECORD_FILE]);
-        fs::create_dir_all(path)?;
-        let folder = match self.0 {
-            Place::BesideRecord(_) => path.to_owned(),
-            // Another run may have got there while this one was measuring.
-            Place::Folder(_) if earlier_file(path, names).is_none() => path.to_owned(),
-            _ => new_folder(path, record)?,
+        let write = || {
+            fs::create_dir_all(path)?;
+            let folder = match self.0 {
+                Place::BesideRecord(_) => path.to_owned(),
+                // Another run may have got there while this one was measuring.
+                Place::Folder(_) if earlier_file(path, names).is_none() => path.to_owned(),
+                _ => new_folder(path, kind)?,
+            };
+            if let Some(json) = &json {
+                staged(&folder, json)?.persist_noclobber(folder.join(RECORD_FILE))?;
+            }
+            for (name, text) in &files {
+                staged(&folder, text)?.persist(folder.join(name))?;
+            }
+            Ok(folder)
         };
-        if !matches!(self.0, Place::BesideRecord(_)) {
-            staged(&folder, &super::json(record))?.persist_noclobber(folder.join(RECORD_FILE))?;
-        }
-        for (name, text) in &files {
-            staged(&folder, text)?.persist(folder.join(name))?;
-        }
-        Ok(folder)
+        write().map_err(|cause| unwritable(path, &cause))
     }
 }
 
@@ -95,15 +109,15 @@ fn drawn_files(document: &Document) -> Vec<(String, String)> {
         document.sheets.iter().map(|it| (format!("{}.csv", it.name), spreadsheet::render(it)));
     let charts =
         document.charts.iter().map(|it| (format!("{}.svg", it.name), svg::render(document, it)));
-    sheets.chain(charts).collect()
+    sheets.chain(charts).chain([(Destination::PAGE.into(), html::render(document))]).collect()
 }
 
 fn earlier_file<'a>(folder: &Path, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     names.into_iter().find(|name| folder.join(name).exists())
 }
 
-fn new_folder(parent: &Path, record: &Record) -> io::Result<PathBuf> {
-    let name = format!("{}-{}", jiff::Timestamp::now().strftime("%Y-%m-%d-%H%M%S"), record.command);
+fn new_folder(parent: &Path, kind: &str) -> io::Result<PathBuf> {
+    let name = format!("{}-{kind}", jiff::Timestamp::now().strftime("%Y-%m-%d-%H%M%S"));
     let mut folder = parent.join(&name);
     for attempt in 2.. {
         match fs::create_dir(&folder) {

@@ -1,4 +1,4 @@
-//! Turns a record into what people read: the terminal report, the chart and the spreadsheet.
+//! Turns a record into what people read: the terminal report, the page, the charts and the spreadsheets.
 //!
 //! People share records, so every string in one is untrusted. It reaches no output but through `words`.
 //!
@@ -30,6 +30,7 @@ mod destination;
 mod document;
 #[cfg(test)]
 mod fixtures;
+mod html;
 mod machine;
 mod roofline_chart;
 mod series;
@@ -43,7 +44,7 @@ mod verdict;
 mod words;
 
 pub use self::destination::Destination;
-use crate::record::Record;
+use crate::record::{Record, RunSet};
 
 /// The terminal that a report is laid out for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +63,7 @@ impl Terminal {
 
 /// The record as `run.json` holds it.
 pub fn json(record: &Record) -> String {
-    serde_json::to_string_pretty(record).expect("a record is plain data") + "\n"
+    pretty(record)
 }
 
 /// The machine, its roofs, the tables, the roofline and the verdict, with ANSI styles.
@@ -91,6 +92,17 @@ pub fn svg(record: &Record) -> String {
     svg::render(&document, &document.charts[0])
 }
 
+/// The whole report as one interactive page, which works offline and is under 500 KB.
+///
+/// ```no_run
+/// let record = ridgewalk::input::read_record("reports/example".as_ref())?;
+/// std::fs::write("report.html", ridgewalk::report::html(&record))?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn html(record: &Record) -> String {
+    html::render(&commands::describe(record))
+}
+
 /// One row for each point, in base units.
 ///
 /// ```no_run
@@ -100,4 +112,18 @@ pub fn svg(record: &Record) -> String {
 /// ```
 pub fn csv(record: &Record) -> String {
     spreadsheet::render(&commands::describe(record).sheets[0])
+}
+
+/// Several runs ranked and drawn together, with ANSI styles. [`Destination::save_overlay`] saves the rest.
+pub fn overlay_text(set: &RunSet, terminal: Terminal) -> String {
+    terminal::render(&commands::overlay::describe(set), terminal.columns)
+}
+
+/// Their records, as one JSON array.
+pub fn overlay_json(set: &RunSet) -> String {
+    pretty(&set.runs.iter().map(|(_, record)| record).collect::<Vec<_>>())
+}
+
+fn pretty(records: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(records).expect("a record is plain data") + "\n"
 }

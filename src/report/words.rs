@@ -90,7 +90,12 @@ pub fn marked(source: Source, figure: impl std::fmt::Display) -> String {
 /// Such as `16`, or `≥16` if no larger batch ran.
 pub fn free_batch(found: &Batching) -> Option<String> {
     let free = found.free_batch?;
-    Some(format!("{}{free}", if free == found.top_batch { "≥" } else { "" }))
+    Some(at_least(free, free == found.top_batch))
+}
+
+/// `count`, with `≥` before it if it is only a floor.
+pub fn at_least(count: usize, is_floor: bool) -> String {
+    format!("{}{count}", if is_floor { "≥" } else { "" })
 }
 
 /// A ratio, such as `7.9×`.

@@ -50,12 +50,15 @@ impl Measuring {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
-    /// The folder for run.json, points.csv and roofline.svg [default: a new one under reports/]
+    /// The folder for run.json, report.html, the CSV and the SVG files [default: a new one under reports/]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Print only the record, as JSON
     #[arg(long)]
     pub json: bool,
+    /// Open report.html in the browser
+    #[arg(long)]
+    pub open: bool,
     /// A name for the run
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub label: Option<String>,

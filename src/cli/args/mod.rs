@@ -64,11 +64,14 @@ pub enum Command {
     /// Say whether a model fits a device, and how fast it is likely to run there
     #[command(after_help = format!("{}\n{LISTS}\n{}", presets(), PredictArgs::help()))]
     Predict(PredictArgs),
-    /// Draw a saved run again, without measuring
-    #[command(after_help = "Example:\n  ridgewalk report reports/example/run.json")]
+    /// Draw a saved run again, or rank and overlay several, without measuring
+    #[command(
+        after_help = "Examples:\n  ridgewalk report reports/example --open\n  ridgewalk report before.json after.json\n  ridgewalk report class/"
+    )]
     Report {
-        /// A run.json, or the folder that holds one
-        run: PathBuf,
+        /// A run.json, the folder that holds one, or a folder of runs
+        #[arg(value_name = "RUN", required = true)]
+        runs: Vec<PathBuf>,
         #[command(flatten)]
         output: Output,
     },

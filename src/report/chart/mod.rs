@@ -5,6 +5,7 @@
 mod axis;
 mod bars;
 
+use itertools::Itertools;
 use strum::VariantArray;
 
 pub use self::axis::{Axis, Scale};
@@ -54,6 +55,21 @@ pub enum Body {
     Bars(Bars),
 }
 
+impl Body {
+    pub fn panels(&self) -> &[Panel] {
+        match self {
+            Self::Plot(plot) => &plot.panels,
+            Self::Bars(_) => &[],
+        }
+    }
+}
+
+/// At most `most` of `items`, evenly spaced from the first to the last.
+pub fn evenly<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
+    let kept = items.len().min(most);
+    (0..kept).map(move |slot| &items[slot * (items.len() - 1) / (kept - 1).max(1)])
+}
+
 /// Panels on the same two axes.
 #[derive(Clone)]
 pub struct Plot {
@@ -63,6 +79,9 @@ pub struct Plot {
 }
 
 impl Plot {
+    /// More would be too small to read side by side.
+    pub const MOST_PANELS: usize = 6;
+
     /// `panels`, on axes that hold all their marks. Each axis is given by its scale and title.
     pub fn around(panels: Vec<Panel>, x: (Scale, &str), y: (Scale, &str)) -> Self {
         let series = || panels.iter().flat_map(|panel| &panel.series);
@@ -165,12 +184,18 @@ impl Series {
         format!("{} {}", self.kind, self.variant).trim().into()
     }
 
+    /// For the tooltip of a line without markers: the detail that all its marks share, or else its name.
+    pub fn summary(&self) -> String {
+        let shared = self.marks.iter().map(|mark| &mark.detail).all_equal_value().ok();
+        shared.filter(|detail| !detail.is_empty()).cloned().unwrap_or_else(|| self.name())
+    }
+
     /// The corners of its line.
     pub fn route(&self) -> Vec<Spot> {
         let spots = self.marks.iter().map(|mark| mark.at);
         match self.trace {
             Trace::Scatter => vec![],
-            Trace::Path | Trace::Line | Trace::Dashed => spots.collect(),
+            Trace::Path | Trace::Line | Trace::Dashed | Trace::Faint => spots.collect(),
             Trace::Steps => {
                 let ends = spots.clone().skip(1).map(Some).chain([None]);
                 let level =
@@ -192,6 +217,8 @@ pub enum Trace {
     Line,
     /// A thin, broken line alone, for what was predicted.
     Dashed,
+    /// A pale line alone, as one of a crowd. A slide has no key for it.
+    Faint,
     /// A line that holds each height until the next mark.
     Steps,
 }

@@ -2,6 +2,7 @@
 
 mod attention;
 mod decode;
+pub mod overlay;
 mod predict;
 mod roofs;
 mod sweep;

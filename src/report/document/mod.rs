@@ -60,6 +60,10 @@ impl Section {
         Self { heading: heading.into(), blocks, reach: Reach::Everywhere }
     }
 
+    pub fn rows(&self) -> usize {
+        self.blocks.iter().map(Block::rows).sum()
+    }
+
     pub fn only_in(self, reach: Reach) -> Self {
         Self { reach, ..self }
     }
@@ -75,6 +79,16 @@ pub enum Block {
     /// A name, a value and a remark on each line.
     Facts(Vec<[String; 3]>),
     Table(Table),
+}
+
+impl Block {
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Facts(rows) => rows.len(),
+            Self::Table(table) => table.rows(),
+            Self::Text(_) | Self::Note(_) | Self::Notice(_) => 0,
+        }
+    }
 }
 
 /// A note for each of `notes` that applies.

@@ -51,6 +51,16 @@ impl Table {
         Draft { rows: rows.into_iter().flatten().collect(), table: Self { columns: vec![], runs } }
     }
 
+    /// Keeps the first `most` rows.
+    pub fn truncate(&mut self, mut most: usize) {
+        self.columns.iter_mut().for_each(|column| column.cells.truncate(most));
+        self.runs.retain_mut(|(_, length)| {
+            *length = most.min(*length);
+            most -= *length;
+            *length > 0
+        });
+    }
+
     pub fn rows(&self) -> usize {
         self.runs.iter().map(|(_, length)| length).sum()
     }
@@ -59,13 +69,16 @@ impl Table {
 impl<Row> Draft<Row> {
     /// Adds a column of figures, unless it would be empty. A cell is a `String`, or an `Option` of one.
     pub fn figures<Cell: Into<Option<String>>>(
-        self,
+        mut self,
         title: &str,
         need: Need,
         cell: impl Fn(&Row) -> Cell,
     ) -> Self {
-        let cells = self.rows.iter().map(|row| cell(row).into()).collect();
-        self.with(Column { title: title.into(), need, is_words: false, cells })
+        let cells = self.rows.iter().map(|row| cell(row).into()).collect_vec();
+        if cells.iter().any(Option::is_some) {
+            self.table.columns.push(Column { title: title.into(), need, is_words: false, cells });
+        }
+        self
     }
 
     /// The same for a column of words.
@@ -75,15 +88,10 @@ impl<Row> Draft<Row> {
         need: Need,
         cell: impl Fn(&Row) -> Cell,
     ) -> Self {
-        let cells = self.rows.iter().map(|row| cell(row).into()).collect();
-        self.with(Column { title: title.into(), need, is_words: true, cells })
-    }
-
-    fn with(mut self, column: Column) -> Self {
-        if column.cells.iter().any(Option::is_some) {
-            self.table.columns.push(column);
-        }
-        self
+        let count = self.table.columns.len();
+        let mut draft = self.figures(title, need, cell);
+        draft.table.columns[count..].iter_mut().for_each(|column| column.is_words = true);
+        draft
     }
 
     pub fn block(self) -> super::Block {

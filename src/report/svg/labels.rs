@@ -11,7 +11,7 @@ use super::pen::{self, INK, MUTED};
 use super::placer::{Ink, Placer};
 use super::scene::{Scene, Trail};
 use super::text::{self, Anchor, Font};
-use crate::report::chart::{Annotation, Limit, Marker, Region, Ridge, Trace};
+use crate::report::chart::{Annotation, Limit, Marker, Region, Ridge, Series, Trace};
 
 const NAME: Font = Font::bold(17.0, INK);
 const ASIDE: Font = Font::regular(15.0, MUTED);
@@ -35,6 +35,8 @@ pub struct Label {
     leader: Option<[Pixel; 2]>,
     /// Whether it lies across a line, which must then fade behind it.
     is_crossed: bool,
+    /// The series or limit that it is hidden with.
+    owner: Option<String>,
 }
 
 impl Label {
@@ -47,9 +49,11 @@ impl Label {
         });
         let lines = html! { @for line in lines { (line) } };
         html! {
-            @if let Some(leader) = self.leader { (pen::HAIRLINE.draw(&leader)) }
-            @if self.is_crossed { (pen::fill(&self.block.corners(), "white", 0.85)) }
-            (text::turned(lines, centre, angle))
+            g data-key=[&self.owner] {
+                @if let Some(leader) = self.leader { (pen::HAIRLINE.draw(&leader)) }
+                @if self.is_crossed { (pen::fill(&self.block.corners(), "white", 0.85)) }
+                (text::turned(lines, centre, angle))
+            }
         }
     }
 }
@@ -118,15 +122,28 @@ struct Writer<'a> {
 pub fn place(scene: &Scene) -> Vec<Label> {
     let mut writer = Writer { scene, placer: scene.placer(), labels: vec![] };
     let panel = scene.panel;
-    panel.limits.iter().for_each(|limit| writer.limit(limit));
-    panel.annotations.iter().for_each(|annotation| writer.annotation(annotation));
+    panel.limits.iter().for_each(|limit| writer.owned(limit.name.clone(), |it| it.limit(limit)));
+    for annotation in &panel.annotations {
+        let mut series = panel.series.iter();
+        let owner = series.find(|series| series.marks.iter().any(|mark| mark.at == annotation.at));
+        writer.owned(owner.map(Series::name), |it| it.annotation(annotation));
+    }
     panel.ridges.iter().for_each(|ridge| writer.ridge(ridge));
     panel.regions.iter().for_each(|region| writer.region(region));
-    scene.trails.iter().enumerate().for_each(|(index, trail)| writer.numbers(trail, index == 0));
+    for (index, trail) in scene.trails.iter().enumerate() {
+        writer.owned(Some(trail.series.name()), |it| it.numbers(trail, index == 0));
+    }
     writer.labels
 }
 
 impl Writer<'_> {
+    /// Gives `owner` to the labels that `write` adds.
+    fn owned(&mut self, owner: Option<String>, write: impl FnOnce(&mut Self)) {
+        let start = self.labels.len();
+        write(self);
+        self.labels[start..].iter_mut().for_each(|label| label.owner.clone_from(&owner));
+    }
+
     /// Writes `lines` in the first of their places that has room, and says whether one had.
     fn write(
         &mut self,
@@ -152,7 +169,13 @@ impl Writer<'_> {
         let Some(Place { block, leader }) = found else { return false };
         self.placer.cover(block, Ink::Solid);
         leader.into_iter().for_each(|line| self.placer.cover(stroke(line), Ink::Heavy));
-        self.labels.push(Label { lines, block, leader, is_crossed: tolerated > Ink::Blank });
+        self.labels.push(Label {
+            lines,
+            block,
+            leader,
+            is_crossed: tolerated > Ink::Blank,
+            owner: None,
+        });
         true
     }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::geometry::{Pixel, tenths};
-use crate::report::chart::{Hue, Marker, Tint, Trace};
+use crate::report::chart::{Hue, Limit, Marker, Tint, Trace};
 
 pub const INK: &str = "#1b1f24";
 pub const MUTED: &str = "#57606a";
@@ -18,7 +18,25 @@ pub const RIDGE: Pen = Pen { colour: MUTED, width: 1.3, dash: Some("2 4") };
 pub const HAIRLINE: Pen = Pen { colour: MUTED, width: 1.1, dash: None };
 pub const GRID: Pen = Pen { colour: "#e2e5e9", width: 1.0, dash: None };
 
-pub fn colour(hue: Hue) -> &'static str {
+/// Each colour that would not show on a dark page, and the one that stands in for it there.
+pub const NIGHT: [(&str, &str); 14] = [
+    ("white", "#14171c"),
+    (INK, "#e9edf2"),
+    (MUTED, "#a3adb8"),
+    (GRID.colour, "#2f363f"),
+    (shade(Tint::Cool), "#182431"),
+    (shade(Tint::Neutral), "#1e2126"),
+    (shade(Tint::Warm), "#2a2419"),
+    (colour(Hue::Blue), "#3d8fe0"),
+    (text_colour(Hue::Vermilion), "#f58a3c"),
+    (text_colour(Hue::Green), "#2cc79c"),
+    (text_colour(Hue::Purple), "#e39bc3"),
+    (text_colour(Hue::Orange), "#f0b53a"),
+    (text_colour(Hue::Sky), "#8fd0f5"),
+    (text_colour(Hue::Olive), "#b9bf45"),
+];
+
+pub const fn colour(hue: Hue) -> &'static str {
     match hue {
         Hue::Blue => "#0072b2",
         Hue::Vermilion => "#d55e00",
@@ -32,7 +50,7 @@ pub fn colour(hue: Hue) -> &'static str {
 }
 
 /// The pale hues are darkened, to be legible as small text.
-pub fn text_colour(hue: Hue) -> &'static str {
+pub const fn text_colour(hue: Hue) -> &'static str {
     match hue {
         Hue::Blue => colour(hue),
         Hue::Vermilion => "#c05400",
@@ -45,7 +63,7 @@ pub fn text_colour(hue: Hue) -> &'static str {
     }
 }
 
-pub fn shade(tint: Tint) -> &'static str {
+pub const fn shade(tint: Tint) -> &'static str {
     match tint {
         Tint::Cool => "#edf4fa",
         Tint::Neutral => "#f5f5f4",
@@ -61,16 +79,22 @@ pub struct Pen {
 }
 
 impl Pen {
+    pub fn of(limit: &Limit) -> Self {
+        let pen = if limit.is_roof { ROOF } else { CEILING };
+        Self { colour: limit.hue.map_or(pen.colour, colour), ..pen }
+    }
+
     pub fn draw(self, path: &[Pixel]) -> Markup {
         html! {
             polyline points=(path.iter().join(" ")) fill="none" stroke=(self.colour)
-                stroke-width=(self.width) stroke-dasharray=[self.dash] stroke-linejoin="round" {}
+                stroke-width=(self.width) stroke-dasharray=[self.dash]
+                stroke-linejoin=[(path.len() > 2).then_some("round")] {}
         }
     }
 }
 
 pub fn fill(outline: &[Pixel], colour: &str, opacity: f64) -> Markup {
-    html! { polygon points=(outline.iter().join(" ")) fill=(colour) fill-opacity=(opacity) {} }
+    html! { polygon points=(outline.iter().join(" ")) fill=(colour) fill-opacity=[(opacity < 1.0).then_some(opacity)] {} }
 }
 
 /// How the marks of one series look.
@@ -98,6 +122,7 @@ impl Stamp {
     /// The pen for the line through the marks.
     pub fn pen(self, trace: Trace) -> Pen {
         let (width, dash) = match self.marker {
+            _ if trace == Trace::Faint => (0.7, None),
             _ if trace == Trace::Dashed => (1.5, Some("7 5")),
             Marker::Dot => (2.2, None),
             Marker::Ring => (1.0, Some("1 3")),

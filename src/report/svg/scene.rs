@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
+use super::Medium;
 use super::geometry::{Block, Pixel, Plot, Size};
 use super::pen::{self, Pen, Stamp};
 use super::placer::{Ink, Placer};
@@ -19,6 +20,41 @@ pub struct Trail<'a> {
     pub path: Vec<Pixel>,
     /// The corners of its line.
     pub route: Vec<Pixel>,
+}
+
+impl Trail<'_> {
+    /// A line that has no markers answers to the pointer itself.
+    fn draw_line(&self) -> Markup {
+        let Series { trace, .. } = *self.series;
+        let line = self.stamp.pen(trace).draw(&self.route);
+        html! {
+            g data-key=(self.series.name()) {
+                @if trace.has_markers() {
+                    (line)
+                } @else {
+                    g.mark.stroke { title { (self.series.summary()) } (line) }
+                }
+            }
+        }
+    }
+
+    fn draw_marks(&self, medium: Medium) -> Markup {
+        html! {
+            g data-key=(self.series.name()) {
+                @for (mark, &at) in self.series.marks.iter().zip(&self.path) {
+                    @let stop = mark.stop.as_ref().filter(|_| medium != Medium::File);
+                    @let working = stop.and_then(|stop| stop.working.as_ref());
+                    // The script reads the figures from the wide chart alone.
+                    @let figures = working.map(|it| if medium == Medium::WidePage { it.join("|") } else { String::new() });
+                    g.mark data-batch=[stop.map(|stop| stop.batch)] data-working=[figures]
+                        data-at=[working.map(|_| at)] data-track=[stop.and_then(|stop| stop.track.as_ref())] {
+                        title { (mark.detail) }
+                        (self.stamp.draw(at))
+                    }
+                }
+            }
+        }
+    }
 }
 
 pub struct Scene<'a> {
@@ -86,23 +122,23 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn draw(&self) -> Markup {
+    pub fn draw(&self, medium: Medium) -> Markup {
         html! {
             @for ridge in &self.panel.ridges {
                 (pen::RIDGE.draw(&[self.plot.pixel(ridge.at), self.plot.foot(ridge.at)]))
             }
             @for limit in &self.panel.limits {
-                @if let Some(band) = limit.band { (self.draw_band(limit, band)) }
-                @let pen = if limit.is_roof { pen::ROOF } else { pen::CEILING };
-                (Pen { colour: limit.hue.map_or(pen.colour, pen::colour), ..pen }.draw(&self.ends(limit)))
-            }
-            @for trail in self.trails.iter().filter(|trail| !trail.route.is_empty()) {
-                (trail.stamp.pen(trail.series.trace).draw(&trail.route))
-            }
-            @for trail in &self.trails {
-                @for (mark, &at) in trail.series.marks.iter().zip(&trail.path) {
-                    g { title { (mark.detail) } (trail.stamp.draw(at)) }
+                g data-key=[&limit.name] {
+                    @if let Some(band) = limit.band { (self.draw_band(limit, band)) }
+                    (Pen::of(limit).draw(&self.ends(limit)))
                 }
+            }
+            // The most important line goes on top.
+            @for trail in self.trails.iter().rev().filter(|trail| !trail.route.is_empty()) {
+                (trail.draw_line())
+            }
+            @for trail in self.trails.iter().filter(|trail| !trail.path.is_empty()) {
+                (trail.draw_marks(medium))
             }
         }
     }

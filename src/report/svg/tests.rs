@@ -1,7 +1,9 @@
 use itertools::Itertools;
 
+use super::geometry::Pixel;
 use super::*;
 use crate::record::Record;
+use crate::report::chart::{self, Spot};
 use crate::report::fixtures::{self, Attention, Sweep};
 use crate::report::{commands, svg};
 
@@ -104,7 +106,8 @@ fn markup_in_a_name_stays_text() {
 fn labels_keep_clear_of_each_other_the_marks_and_the_frame() {
     for (name, record) in fixtures::gallery() {
         let chart = roofline(&record);
-        for scene in scenes(&chart) {
+        let area = Frame { left: 40.0, top: 138.0, right: 1240.0, bottom: 622.0 };
+        for scene in panels::scenes(&chart, area, Medium::File) {
             let boxes =
                 labels::place(&scene).iter().map(|label| label.block.corners()).collect_vec();
             assert!(!boxes.is_empty(), "{name}");

@@ -1,5 +1,6 @@
 //! Text, and how much room it takes.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 use unicode_width::UnicodeWidthChar;
 
@@ -16,7 +17,7 @@ pub struct Font {
     pub colour: &'static str,
 }
 
-#[derive(Clone, Copy, strum::Display)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Anchor {
     Start,
@@ -52,7 +53,7 @@ impl Font {
         Self { size: self.size * factor, ..self }
     }
 
-    pub fn width_of(self, c: char) -> f64 {
+    fn width_of(self, c: char) -> f64 {
         advance(c) * self.size * if self.bold { 1.07 } else { 1.0 }
     }
 
@@ -70,19 +71,35 @@ impl Font {
         let baseline = at.y + 0.35 * self.size;
         html! {
             text x=(tenths(at.x)) y=(tenths(baseline)) font-size=(tenths(self.size)) fill=(self.colour)
-                font-weight=[self.bold.then_some("bold")] text-anchor=(anchor) { (text) }
+                font-weight=[self.bold.then_some("bold")] text-anchor=[(anchor != Anchor::Start).then_some(anchor)] { (text) }
         }
     }
 
     /// Writes one line into `room`, first shrinking it a little and then cutting it short.
     pub fn write_within(self, text: &str, at: Pixel, room: f64) -> Markup {
         let font = self.scaled(((room - 1.0) / self.width(text)).clamp(0.65, 1.0));
-        font.write(&words::clip_by(text, room, |c| font.width_of(c)), at, Anchor::Start)
+        font.write(&font.clipped(text, room), at, Anchor::Start)
+    }
+
+    pub fn clipped(self, text: &str, room: f64) -> String {
+        words::clip_by(text, room, |c| self.width_of(c))
+    }
+
+    /// `text` in lines that fit `room`.
+    pub fn wrap(self, text: &str, room: f64) -> Vec<String> {
+        let words = text.split_whitespace().map(String::from);
+        let lines = words.coalesce(|line, word| match format!("{line} {word}") {
+            longer if self.width(&longer) < room => Ok(longer),
+            _ => Err((line, word)),
+        });
+        lines.collect()
     }
 }
 
 /// Turns `content` about `centre` by `angle` radians.
 pub fn turned(content: Markup, centre: Pixel, angle: f64) -> Markup {
-    let rotation = (angle != 0.0).then(|| format!("rotate({:.2},{centre})", angle.to_degrees()));
-    html! { g transform=[rotation] { (content) } }
+    if angle == 0.0 {
+        return content;
+    }
+    html! { g transform=(format!("rotate({:.2},{centre})", angle.to_degrees())) { (content) } }
 }

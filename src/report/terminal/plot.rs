@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::canvas::{Canvas, Position};
 use super::page::{BOLD, DIM, PLAIN, Page, styled};
 use crate::report::chart::{
-    self, Annotation, Axis, Hue, Limit, Marker, Panel, Scale, Series, Spot,
+    self, Annotation, Axis, Hue, Limit, Marker, Panel, Scale, Series, Spot, Trace,
 };
 use crate::units::three_digits;
 
@@ -60,7 +60,7 @@ pub fn draw(page: &mut Page, heading: &str, chart: &chart::Plot) {
         let key = |one: &Series| {
             format!("{} {}", styled(style(one), &glyph(one).to_string()), one.name())
         };
-        page.flow(panel.series.iter().map(key));
+        page.flow(panel.series.iter().filter(|it| it.trace != Trace::Faint).map(key));
         for Annotation { at, text, .. } in crowded_out {
             let [x, y] = [at.x, at.y].map(three_digits);
             page.paragraph(PLAIN, &format!("At ({x}, {y}): {text}"));
@@ -125,7 +125,11 @@ impl Plot<'_> {
         const COLUMNS_PER_GLYPH: f64 = 12.0;
         let route = series.route().into_iter().map(|spot| self.position(spot)).collect_vec();
         for (&from, &to) in route.iter().tuple_windows() {
-            self.canvas.line(from, to, 0.25, style(series));
+            let is_faint = series.trace == Trace::Faint;
+            self.canvas.line(from, to, if is_faint { 2.0 } else { 0.25 }, style(series));
+        }
+        if series.trace == Trace::Faint {
+            return;
         }
         for &at in route.iter().unique_by(|at| (at.column / COLUMNS_PER_GLYPH) as usize) {
             self.canvas.put(at, glyph(series), style(series));

@@ -123,8 +123,7 @@ impl<'a> Climb<'a> {
 
     /// `batch`, as a floor if no larger one ran.
     fn reach(&self, batch: usize) -> String {
-        let is_top = self.steps.iter().all(|step| step.point.batch <= batch);
-        format!("{}{batch}", if is_top { "≥" } else { "" })
+        words::at_least(batch, self.steps.iter().all(|step| step.point.batch <= batch))
     }
 }
 
@@ -144,9 +143,8 @@ pub fn scaling(record: &Record) -> Option<Section> {
         .words("series", Essential, |row| row.first().series_name())
         .figures("threads", Essential, |row| (record.roofs.len() > 1).then(|| threads(row)))
         .figures("free\nup to", Useful, |row| row.found.free_batch.map(|batch| row.reach(batch)))
-        .figures("pays\nup to", Essential, |row| match row.found.limit {
-            Some(_) => row.found.paying_batch.to_string(),
-            None => format!("≥{}", row.found.paying_batch),
+        .figures("pays\nup to", Essential, |row| {
+            words::at_least(row.found.paying_batch, row.found.limit.is_none())
         })
         .figures("gain", Useful, |row| words::times(row.found.gain))
         .words("stopped by", Essential, |row| row.found.limit.map(|it| limit_name(it).into()))

@@ -1,0 +1,43 @@
+//! `report`: one saved run drawn again, or several drawn together.
+
+use std::path::{Path, PathBuf};
+
+use ridgewalk::record::RunSet;
+use ridgewalk::report::{self, Destination, Terminal};
+use ridgewalk::{Result, input};
+
+use crate::args::Output;
+use crate::delivery::{announce, deliver, labelled, note};
+
+pub fn run(paths: &[PathBuf], output: &Output) -> Result<()> {
+    match &input::find_runs(paths)?[..] {
+        [file] => one(file, output),
+        files => overlay(files, output),
+    }
+}
+
+fn one(file: &Path, output: &Output) -> Result<()> {
+    let record = labelled(input::read_record(file)?, output);
+    let holds_this_run =
+        |folder: &&Path| input::read_record(folder).is_ok_and(|saved| saved == record);
+    let destination = match output.out.as_deref().filter(holds_this_run) {
+        Some(folder) => Destination::beside_its_record(folder),
+        None => Destination::new(output.out.as_deref())?,
+    };
+    deliver(&record, &destination, output)
+}
+
+fn overlay(files: &[PathBuf], output: &Output) -> Result<()> {
+    let destination = Destination::new(output.out.as_deref())?;
+    let set = RunSet { label: output.label.clone(), ..input::read_runs(files)? };
+    for (file, problem) in &set.skipped {
+        note(&format!("warning: {file}: {problem}; it is left out"));
+    }
+    let saved = destination.save_overlay(&set);
+    let text = if output.json {
+        report::overlay_json(&set)
+    } else {
+        report::overlay_text(&set, Terminal::detect())
+    };
+    announce(&text, saved, output)
+}

@@ -1,0 +1,192 @@
+//! Each run of an overlay, reduced to what can be compared.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use itertools::Itertools;
+use strum::VariantArray;
+
+use crate::format::{Arithmetic, Format};
+use crate::record::{Command, Record, RunSet};
+use crate::report::series::{self, Group, Series};
+use crate::report::steps::Step;
+use crate::report::verdict::is_doubtful;
+use crate::report::{attention, words};
+
+const NAME_WIDTH: usize = 24;
+
+/// What runs are ranked by.
+#[derive(Clone, Copy, PartialEq, Eq, VariantArray)]
+pub enum Measure {
+    Bandwidth,
+    Peak,
+    Ridge,
+    FreeBatch,
+}
+
+impl Measure {
+    pub fn name(self) -> &'static str {
+        ["DRAM bandwidth", "f32 peak", "f32 ridge", "free batch"][self as usize]
+    }
+
+    pub fn unit(self) -> &'static str {
+        ["GB/s", "GFLOP/s", "FLOP/byte", "sequences"][self as usize]
+    }
+}
+
+pub struct Entrant<'a> {
+    /// No other has the same.
+    pub name: String,
+    pub record: &'a Record,
+    /// Its measured roofs on the most threads, and what ran under them.
+    pub group: Group<'a>,
+    /// What ran. Free batches compare only within one setup.
+    pub setup: String,
+    /// The largest free batch, and whether no larger one ran.
+    free: Option<(usize, bool)>,
+}
+
+impl<'a> Entrant<'a> {
+    /// `format` is the one to quote, if the run has it.
+    fn new(name: String, record: &'a Record, format: Option<Format>) -> Option<Self> {
+        let measured = series::groups(record).into_iter().filter(|group| group.roofs.is_measured());
+        let mut group = measured.max_by_key(|group| group.roofs.threads)?;
+        let quoted = group.leading().iter().position(|series| Some(series.format) == format);
+        group.series.drain(..quoted.unwrap_or(0));
+        let lead = group.series.first();
+        let step = lead.and_then(|series| Step::of(series.first()));
+        let sizes = lead.filter(|_| record.command != Command::Roofs).map(|series| match step {
+            Some(step) => step.series_name(),
+            None => series.name(),
+        });
+        let model = record.model.as_ref().map(|model| words::long_name(&model.name));
+        let workload = series::workload(record).or(attention::workload(record)).or(model);
+        let setup =
+            [Some(record.command.to_string()), workload, sizes].into_iter().flatten().join(", ");
+        let free = lead.and_then(|series| {
+            let in_sweep = group.batching_of(series).and_then(|found| found.free_batch);
+            let mut scalings = record.findings.scaling.iter();
+            let is_first = |&index: &usize| std::ptr::eq(&record.points[index], series.first());
+            let in_model = scalings.find(|found| found.points.first().is_some_and(is_first));
+            let free = in_sweep.or(in_model.and_then(|found| found.free_batch))?;
+            Some((free, free == series.top().batch))
+        });
+        Some(Self { name, record, group, setup, free })
+    }
+
+    /// The series that stands for it.
+    pub fn lead(&self) -> Option<&Series<'a>> {
+        self.group.series.first().filter(|_| self.record.command != Command::Roofs)
+    }
+
+    /// In the measure's unit.
+    pub fn value(&self, measure: Measure) -> Option<f64> {
+        let bandwidth = self.group.roofs.memory_bytes_per_second;
+        let peak = self.group.roofs.flops_per_second.get(&Arithmetic::F32);
+        match measure {
+            Measure::Bandwidth => Some(bandwidth.0 / 1e9),
+            Measure::Peak => peak.map(|peak| peak.0 / 1e9),
+            Measure::Ridge => peak.map(|&peak| (peak / bandwidth).0),
+            Measure::FreeBatch => self.free.map(|(batch, _)| batch as f64),
+        }
+    }
+
+    pub fn figure(&self, measure: Measure) -> Option<String> {
+        match measure {
+            Measure::FreeBatch => self.free.map(|(batch, is_top)| words::at_least(batch, is_top)),
+            _ => self.value(measure).map(crate::units::three_digits),
+        }
+    }
+
+    /// Why its figures are less sure than others.
+    pub fn doubt(&self) -> Option<&'static str> {
+        is_doubtful(self.record).then_some("disturbed").or(self.record.quick.then_some("quick"))
+    }
+}
+
+/// The runs of an overlay.
+pub struct Field<'a> {
+    /// In the order in which they were named.
+    pub entrants: Vec<Entrant<'a>>,
+    /// Each with its count of runs, the commonest first.
+    pub setups: Vec<(String, usize)>,
+}
+
+/// Each of `items` once with its count, the commonest first and then in their order.
+pub fn tally<T: Clone + Eq + Hash>(items: impl Iterator<Item = T> + Clone) -> Vec<(T, usize)> {
+    let counts = items.clone().counts();
+    let counted = items.unique().map(|item| (item.clone(), counts[&item]));
+    counted.sorted_by_key(|&(_, count)| Reverse(count)).collect()
+}
+
+impl<'a> Field<'a> {
+    pub fn new(set: &'a RunSet) -> Self {
+        let formats = set
+            .runs
+            .iter()
+            .flat_map(|(_, record)| record.points.iter().map(|it| it.format).unique());
+        let format = tally(formats).first().map(|&(format, _)| format);
+        let mut taken = HashMap::new();
+        let entrants = set.runs.iter().filter_map(|(file, record)| {
+            let label = record.label.as_deref().map(words::printable).filter(|it| !it.is_empty());
+            let name = words::clip(&label.unwrap_or(words::printable(file)), NAME_WIDTH);
+            let mut unique = name.clone();
+            while taken.contains_key(&unique) {
+                let repeats =
+                    taken.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+                unique = format!("{name} #{repeats}");
+            }
+            taken.insert(unique.clone(), 1);
+            Entrant::new(unique, record, format)
+        });
+        let entrants = entrants.collect_vec();
+        Self { setups: tally(entrants.iter().map(|it| it.setup.clone())), entrants }
+    }
+
+    pub fn shared_setup(&self) -> Option<String> {
+        self.setups.iter().exactly_one().ok().map(|(setup, _)| setup.clone())
+    }
+
+    /// The number of its setup, if there are several.
+    pub fn setup_number(&self, entrant: &Entrant) -> Option<usize> {
+        let index = self.setups.iter().position(|(setup, _)| *setup == entrant.setup)?;
+        (self.setups.len() > 1).then_some(index + 1)
+    }
+
+    pub fn threads_differ(&self) -> bool {
+        !self.entrants.iter().map(|entrant| entrant.group.roofs.threads).all_equal()
+    }
+
+    /// Its name, with whatever keeps it from being like for like.
+    pub fn marked_name(&self, entrant: &Entrant) -> String {
+        let marks = [
+            self.threads_differ().then(|| entrant.group.threads()),
+            self.setup_number(entrant).filter(|&number| number > 1).map(|it| format!("setup {it}")),
+        ];
+        match marks.into_iter().flatten().join(", ") {
+            marks if marks.is_empty() => entrant.name.clone(),
+            marks => format!("{} ({marks})", entrant.name),
+        }
+    }
+
+    /// Those that can be ranked by `measure`, each with its value, the highest first.
+    pub fn ranked(&self, measure: Measure) -> Vec<(&Entrant<'a>, f64)> {
+        let mut valued =
+            self.entrants.iter().filter_map(|it| Some((it, it.value(measure)?))).collect_vec();
+        if measure == Measure::FreeBatch {
+            let usual =
+                tally(valued.iter().map(|(it, _)| &it.setup)).first().map(|&(setup, _)| setup);
+            valued.retain(|(it, _)| Some(&it.setup) == usual);
+        }
+        valued.sort_by(|a, b| b.1.total_cmp(&a.1));
+        valued
+    }
+
+    /// The place of each name by `measure`. Equals share one.
+    pub fn places(&self, measure: Measure) -> HashMap<&str, usize> {
+        let ranked = self.ranked(measure);
+        let place = |value: f64| 1 + ranked.partition_point(|&(_, other)| other > value);
+        ranked.iter().map(|&(entrant, value)| (entrant.name.as_str(), place(value))).collect()
+    }
+}

@@ -210,6 +210,22 @@ fn a_closed_pipe_is_no_failure_and_the_files_are_saved() {
     assert_eq!(folder.files_of("run"), SWEEP.files);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn open_warns_only_where_the_desktop_has_no_launcher() {
+    let folder = Folder::with_record(SWEEP.record_text());
+    let report = |out: &str| {
+        let mut command = folder.command(&format!("report saved.json --open --out {out}"));
+        let output = command.env("PATH", folder.path(".")).output().unwrap();
+        assert!(output.status.success() && folder.path(out).join("report.html").exists());
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert!(report("alone").contains("no browser could be started"));
+
+    std::os::unix::fs::symlink("/bin/true", folder.path("xdg-open")).unwrap();
+    assert!(!report("opened").contains("warning"));
+}
+
 #[test]
 fn help_says_that_a_batch_is_sequences() {
     assert!(Folder::new().run("sweep --help").contains("sequences"));

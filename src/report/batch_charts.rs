@@ -5,8 +5,8 @@ use super::words;
 use crate::record::Point;
 use crate::units::{Seconds, three_digits};
 
-/// Beyond this many series in a panel, predicted curves and knees would bury the measured ones.
-const MOST_PREDICTED: usize = 4;
+/// With more series than this in a panel, only the first is numbered or has its predicted curve.
+const UNCROWDED: usize = 5;
 
 /// One series, by rising batch.
 pub struct Ladder<'a> {
@@ -58,8 +58,9 @@ pub fn describe(panels: &[Ladders], batch: &str, unit: &str) -> Vec<Chart> {
         let against_batch = x.0 == Scale::Doubling;
         let panels = panels.iter().map(|(heading, ladders)| {
             let predicted = ladders.iter().filter(|it| against_batch && !it.predicted.is_empty());
-            let predicted = predicted.take(MOST_PREDICTED);
-            let measured = ladders.iter().map(|it| it.measured(project, unit, !against_batch));
+let detailed = if ladders.len() > UNCROWDED { 1 } else { ladders.len() };
+let predicted = predicted.take(detailed);
+            let measured = ladders.iter().enumerate().map(|(index, it)| it.measured(project, unit, !against_batch && index < detailed));
             Panel {
                 heading: heading.clone(),
                 ridges: predicted.clone().filter_map(|it| it.knee(project)).collect(),
@@ -69,7 +70,7 @@ pub fn describe(panels: &[Ladders], batch: &str, unit: &str) -> Vec<Chart> {
         });
         let plot = Plot::around(panels.collect(), x, (Scale::Log, y));
         let footnote = if against_batch {
-            "Points are medians. A broken line is predicted: the best that the median roofs allow."
+            "Points are medians. A line without marks is predicted: the best that the median roofs allow."
         } else {
             "Numbers are batch sizes. Batching is free while the path runs level."
         };

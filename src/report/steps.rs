@@ -31,14 +31,19 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// What all steps of its series share, such as `q4_0, context 4096`.
-    pub fn series_name(self) -> String {
+    /// What all steps of its series share besides their storage, such as `context 4096`.
+    pub fn series_size(self) -> String {
         let ModelStep { phase, context, new_tokens, .. } = *self.model;
         match (phase, new_tokens) {
-            (Phase::Prefill, _) => format!("{}, prefill", self.storage()),
-            (Phase::Decode, 1) => format!("{}, context {context}", self.storage()),
-            _ => format!("{}, context {context}, {new_tokens} tokens each", self.storage()),
+            (Phase::Prefill, _) => "prefill".into(),
+            (Phase::Decode, 1) => format!("context {context}"),
+            _ => format!("context {context}, {new_tokens} tokens each"),
         }
+    }
+
+    /// Such as `q4_0, context 4096`.
+    pub fn series_name(self) -> String {
+        format!("{}, {}", self.storage(), self.series_size())
     }
 
     /// Such as `q4_0, context 4096, 8 sequences`.

@@ -22,6 +22,9 @@ pub struct Bar {
 }
 
 impl Bars {
+    /// More would be too thin to name on a slide.
+    pub const MOST: usize = 32;
+
     pub fn new(title: &str, parts: Vec<(String, Hue)>, bars: Vec<Bar>) -> Self {
         let totals = bars.iter().map(|bar| bar.lengths.iter().sum());
         Self { axis: Axis::linear(title, totals), parts, bars }

@@ -91,7 +91,7 @@ function tracksOf(chart) {
 function haloIn(chart) {
   const halo = document.createElementNS(chart.namespaceURI, "circle");
   halo.setAttribute("class", "halo");
-  halo.setAttribute("r", 15);
+  halo.setAttribute("r", chart.matches(".wide") ? 15 : 10);
   chart.append(halo);
   return (mark) => {
     const [x, y] = mark.dataset.at.split(",");

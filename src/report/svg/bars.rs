@@ -2,7 +2,6 @@
 
 use maud::{Markup, html};
 
-use super::captions::MOST_BARS;
 use super::geometry::{Frame, Pixel};
 use super::panels::{AXIS_TITLE, TICK, TICK_PITCH};
 use super::text::{Anchor, Font};
@@ -17,7 +16,7 @@ const GAP: f64 = 10.0;
 
 /// Also returns where the last bar ends.
 pub fn draw(chart: &Bars, area: Frame, medium: Medium) -> (Markup, f64) {
-    let bars = &chart.bars[..chart.bars.len().min(MOST_BARS)];
+    let bars = &chart.bars[..chart.bars.len().min(Bars::MOST)];
     let is_column = medium == Medium::NarrowPage;
     let pitch = if is_column {
         COLUMN_PITCH

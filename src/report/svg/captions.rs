@@ -6,13 +6,11 @@ use maud::{Markup, html};
 use super::geometry::{Frame, Pixel, Size};
 use super::text::Font;
 use super::{legend, pen};
-use crate::report::chart::{Body, Chart, Plot};
+use crate::report::chart::{Bars, Body, Chart, Plot};
 use crate::report::document::Document;
 
 pub const SLIDE: Size = Size { width: 1280.0, height: 720.0 };
 pub const MARGIN: f64 = 40.0;
-/// More would be too thin to name.
-pub const MOST_BARS: usize = 32;
 
 const ROOM: f64 = SLIDE.width - 2.0 * MARGIN;
 const TITLE: Font = Font::bold(30.0, pen::INK);
@@ -57,7 +55,7 @@ impl Captions {
 pub fn omission(chart: &Chart) -> Option<String> {
     let (most, all, things) = match &chart.body {
         Body::Plot(plot) => (Plot::MOST_PANELS, plot.panels.len(), "panels"),
-        Body::Bars(bars) => (MOST_BARS, bars.bars.len(), "bars"),
+        Body::Bars(bars) => (Bars::MOST, bars.bars.len(), "bars"),
     };
     (all > most).then(|| format!("Showing {most} of {all} {things}."))
 }

@@ -28,6 +28,9 @@ pub fn draw(page: &mut Page, chart: &Bars) {
         let padding = " ".repeat(names.saturating_sub(name.width()));
         page.line(PLAIN, &format!("{padding}{name} {} {label}", parts.join("")));
     }
+    if chart.parts.len() < 2 {
+        return;
+    }
     page.paragraph(DIM, &format!("Lengths are {}.", chart.axis.title));
     page.flow(fills().map(|(fill, (name, hue))| format!("{} {name}", styled(colour(*hue), fill))));
 }

@@ -46,10 +46,22 @@ pub fn colour(hue: Hue) -> Style {
     colour.on_default()
 }
 
+/// Without the lines that characters are too coarse to keep apart.
+fn uncrowded(panel: &Panel) -> Panel {
+    const MOST_CEILINGS: usize = 2;
+    let mut panel = panel.clone();
+    if panel.limits.iter().filter(|limit| !limit.is_roof).count() > MOST_CEILINGS {
+        panel.limits.retain(|limit| limit.is_roof);
+    }
+    panel.series.retain(|series| series.trace != Trace::Faint);
+    panel
+}
+
 pub fn draw(page: &mut Page, heading: &str, chart: &chart::Plot) {
     let is_log = [&chart.x, &chart.y].iter().all(|axis| axis.scale != Scale::Linear);
     let scales = if is_log { " (log-log)" } else { "" };
-    for panel in &chart.panels {
+    for full in &chart.panels {
+        let panel = &uncrowded(full);
         let which = panel.heading.as_ref().map(|heading| format!(" on {heading}"));
         page.heading(&format!("{heading}{}{scales}", which.unwrap_or_default()));
         let columns = page.room() - TICK_WIDTH - 2;
@@ -60,10 +72,13 @@ pub fn draw(page: &mut Page, heading: &str, chart: &chart::Plot) {
         let key = |one: &Series| {
             format!("{} {}", styled(style(one), &glyph(one).to_string()), one.name())
         };
-        page.flow(panel.series.iter().filter(|it| it.trace != Trace::Faint).map(key));
+        page.flow(panel.series.iter().map(key));
         for Annotation { at, text, .. } in crowded_out {
             let [x, y] = [at.x, at.y].map(three_digits);
             page.paragraph(PLAIN, &format!("At ({x}, {y}): {text}"));
+        }
+        if panel.limits.len() + panel.series.len() < full.limits.len() + full.series.len() {
+            page.paragraph(DIM, "The page has the lines that would not be legible here.");
         }
         if let [first, _, ..] = &panel.series[..] {
             let is_numbered = first.marks.iter().any(|mark| mark.label.is_some());
@@ -125,11 +140,7 @@ impl Plot<'_> {
         const COLUMNS_PER_GLYPH: f64 = 12.0;
         let route = series.route().into_iter().map(|spot| self.position(spot)).collect_vec();
         for (&from, &to) in route.iter().tuple_windows() {
-            let is_faint = series.trace == Trace::Faint;
-            self.canvas.line(from, to, if is_faint { 2.0 } else { 0.25 }, style(series));
-        }
-        if series.trace == Trace::Faint {
-            return;
+            self.canvas.line(from, to, 0.25, style(series));
         }
         for &at in route.iter().unique_by(|at| (at.column / COLUMNS_PER_GLYPH) as usize) {
             self.canvas.put(at, glyph(series), style(series));
@@ -188,7 +199,8 @@ impl Plot<'_> {
             // Ceilings run too close together for words between them to be told apart.
             (crossings.clone().filter(|_| limit.is_roof).map(left).collect(), crossings.collect())
         };
-        if !self.write(label, style, beside) {
+        // A name across a bundle of devices' roofs could be any one's, so the key must do.
+        if !self.write(label, style, beside) && limit.hue.is_none() {
             upon.into_iter().any(|start| self.canvas.write_over(start, name, style));
         }
     }

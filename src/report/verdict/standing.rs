@@ -13,9 +13,10 @@ const FAR_BELOW: f64 = 0.5;
 /// The SXM part, in dense f16.
 const H100: Roofline = Roofline { bandwidth: Bandwidth(3.35e12), peak: FlopRate(989e12) };
 
-/// The first kind of arithmetic in use, over DRAM.
+/// The arithmetic of the leading series, or else the first in use, over DRAM.
 pub fn main_roofline(group: &Group) -> Option<(Arithmetic, Roofline)> {
-    let arithmetic = group.pairings.first()?.arithmetic;
+    let leading = group.series.first().map(|series| series.first().arithmetic);
+    let arithmetic = leading.or(group.pairings.first().map(|pairing| pairing.arithmetic))?;
     Some((arithmetic, group.roofs.roofline(arithmetic, None)))
 }
 

@@ -10,25 +10,50 @@ use crate::report::roofline_chart::{self, position};
 use crate::report::series::Group;
 use crate::report::steps::Step;
 
-/// The looks of the series at `index` in its group, which are the same in every chart.
-fn styled(index: usize, first: Step, marks: Vec<Mark>) -> Series {
-    let marker = match first.model.phase {
-        Phase::Decode => Marker::nth(index / Hue::COUNT),
-        Phase::Prefill => Marker::Diamond,
-    };
-    Series { marker, ..Series::new(first.series_name(), Hue::nth(index), marks) }
+/// With more series than this, only the first is numbered.
+const MOST_NUMBERED: usize = 4;
+
+/// Each series of `group` with its looks, which are the same in every chart.
+///
+/// Hues tell storages apart and markers contexts. With one storage, hues are free to do that too.
+fn styled<'a>(group: &Group<'a>) -> Vec<(Vec<Step<'a>>, Series)> {
+    let storages = group.steps().map(|steps| steps[0].storage()).unique().collect_vec();
+    let sizes = group.steps().map(|steps| steps[0].series_size()).unique().collect_vec();
+    let styled = group.steps().map(|steps| {
+        let first = steps[0];
+        let storage = storages.iter().position(|it| *it == first.storage()).unwrap_or(0);
+        let size = sizes.iter().position(|it| *it == first.series_size()).unwrap_or(0);
+        let marker = |turn: usize| match first.model.phase {
+            Phase::Decode => Marker::nth(turn % 3),
+            Phase::Prefill => Marker::Diamond,
+        };
+        let style = match storages.len() {
+            1 => Series {
+                marker: marker(size / Hue::COUNT),
+                ..Series::new(first.series_name(), Hue::nth(size), vec![])
+            },
+            _ => Series {
+                marker: marker(size),
+                variant: format!("in {}", first.storage()),
+                ..Series::new(first.series_size(), Hue::nth(storage), vec![])
+            },
+        };
+        (steps, style)
+    });
+    styled.collect()
 }
 
 pub fn roofline(title: &str, groups: &[Group]) -> Chart {
     let chart = roofline_chart::measured(title, groups, |group| {
-        let series = group.steps().enumerate().map(|(index, steps)| {
+        let series = styled(group).into_iter().enumerate().map(|(index, (steps, style))| {
+            let has_numbers =
+                steps[0].is_plain_decode() && (index == 0 || group.series.len() <= MOST_NUMBERED);
             let marks = steps.iter().map(|step| {
                 let batch = step.point.batch;
-                let is_numbered =
-                    step.is_plain_decode() && (steps.len() < 12 || batch.is_power_of_two());
+                let is_numbered = has_numbers && (steps.len() < 12 || batch.is_power_of_two());
                 Mark { label: is_numbered.then(|| batch.to_string()), ..step.mark(group.roofs) }
             });
-            styled(index, steps[0], marks.collect())
+            Series { marks: marks.collect(), ..style }
         });
         let ends = group.steps().unique_by(|steps| steps[0].model.phase).map(|steps| {
             let (step, text) = match steps[0].model.phase {
@@ -53,17 +78,17 @@ pub fn against_batch(record: &Record, groups: &[Group]) -> Vec<Chart> {
     let knees = Climb::all(record).filter(|climb| climb.found.limit.is_some());
     let knees = knees.map(|climb| climb.paying().point).collect_vec();
     let panels = groups.iter().map(|group| {
-        let plain = group.steps().enumerate().filter(|(_, steps)| steps[0].is_plain_decode());
-        let ladders = plain.map(|(index, steps)| {
+        let plain = styled(group).into_iter().filter(|(steps, _)| steps[0].is_plain_decode());
+        let ladders = plain.map(|(steps, style)| {
             let least = |step: &Step| (step.point.batch as f64, step.least_time(group.roofs));
             let knee =
                 steps.iter().find(|step| knees.iter().any(|it| std::ptr::eq(*it, step.point)));
             let named = |step: &Step| {
                 let batch = step.point.batch;
-                (batch as f64, format!("pays up to {batch} at {}", step.model.context))
+                (batch as f64, format!("context {} pays up to {batch}", step.model.context))
             };
             Ladder {
-                style: styled(index, steps[0], vec![]),
+                style,
                 points: steps.iter().map(|step| step.point).collect(),
                 predicted: steps.iter().map(least).collect(),
                 knee: knee.map(named),

@@ -1,12 +1,10 @@
 //! Where the time of a step goes.
 
-use std::cmp::Reverse;
-
 use itertools::{Itertools, chain};
 
 use crate::model::Role;
 use crate::record::{OperatorTime, Phase};
-use crate::report::chart::{Bar, Bars, Body, Chart, Hue, Mark, Marker, Series};
+use crate::report::chart::{Annotation, Bar, Bars, Body, Chart, Hue, Mark, Marker, Series, evenly};
 use crate::report::document::Need::{Essential, Extra, Useful};
 use crate::report::document::{Block, Reach, Section, Table};
 use crate::report::roofline_chart::{self, Work};
@@ -104,18 +102,23 @@ fn on_roofline(group: &Group, member: Step) -> Chart {
             },
         )
     });
-    let by_role = placed
-        .into_group_map()
-        .into_iter()
-        .sorted_by_key(|(role, _)| (Reverse(role.attends()), *role));
+    let by_role =
+        placed.into_group_map().into_iter().sorted_by_key(|(role, _)| (role.attends(), *role));
     let series = by_role.enumerate().map(|(index, (role, marks))| {
-        let marker = if role.attends() { Marker::Square } else { Marker::Dot };
+        let marker = if role.attends() { Marker::Ring } else { Marker::Dot };
         Series { marker, ..Series::new(role.to_string(), Hue::nth(index), marks) }
     });
     let series = series.collect_vec();
+    let attention =
+        series.iter().find(|series| series.marker == Marker::Ring).map(|series| Annotation {
+            at: series.marks[0].at,
+            text: series.kind.clone(),
+            figures: None,
+            above: false,
+        });
     let heading = format!("Operators on the roofline: {}", member.series_name());
     let chart = roofline_chart::measured(&heading, std::slice::from_ref(group), |_| {
-        (series.clone(), vec![])
+        (series.clone(), attention.iter().cloned().collect())
     });
     let note = series
         .iter()
@@ -169,7 +172,10 @@ fn shares(group: &Group) -> Chart {
     let roles = group.steps().flatten().flat_map(|step| &step.model.operators).map(|it| it.name);
     let present = roles.map(family).unique().collect_vec();
     let families = FAMILIES.into_iter().filter(|(name, _)| present.contains(name)).collect_vec();
-    let bars = group.steps().flatten().map(|step| {
+    // Of too many steps, the two ends of each series say the most.
+    let each = if group.steps().flatten().count() > Bars::MOST { 2 } else { Bars::MOST };
+    let steps = group.steps().flat_map(|steps| evenly(&steps, each).copied().collect_vec());
+    let bars = steps.map(|step| {
         let share = |&(name, _): &(&str, Hue)| 100.0 * step.share(|it| family(it.name) == name);
         let lengths = families.iter().map(share).collect();
         Bar { name: step.name(), lengths, label: step.marked(step.point.seconds) }

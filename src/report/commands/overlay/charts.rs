@@ -59,11 +59,8 @@ fn roofline(title: &str, field: &Field) -> Chart {
     if let Body::Plot(plot) = &mut chart.body {
         plot.panels.iter_mut().for_each(fade_grey_roofs);
     }
-    let crowd = if is_crowd {
-        " The highest, the middle and the lowest bandwidth are in colour."
-    } else {
-        ""
-    };
+    let crowd =
+        if is_crowd { " The highest, the middle and the lowest bandwidth are named." } else { "" };
     Chart {
         note: Some(format!("DRAM and {arithmetic} roofs, with each run's leading series.{crowd}")),
         description: format!("The rooflines of {}.", words::count(ranked.len(), "run")),

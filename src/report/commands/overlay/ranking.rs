@@ -7,6 +7,7 @@ use super::entrant::{Entrant, Field, Measure};
 use crate::format::Arithmetic;
 use crate::report::document::Need::{Essential, Extra, Useful};
 use crate::report::document::{Block, Section, Sheet, Table};
+use crate::report::steps::Step;
 use crate::report::{spreadsheet, words};
 
 fn by_bandwidth<'f, 'a>(field: &'f Field<'a>) -> impl Iterator<Item = &'f Entrant<'a>> {
@@ -29,6 +30,9 @@ pub fn sections(field: &Field) -> Vec<Section> {
     let table = table
         .figures("threads", Essential, |row| row.group.roofs.threads.to_string())
         .figures("setup", Essential, |row| field.setup_number(row).map(|it| it.to_string()))
+        .figures("first step\ntokens/s", Useful, |row| {
+            Step::of(row.lead()?.first()).map(Step::total_speed)
+        })
         .words("instructions", Extra, |row| words::name(&row.group.roofs.isa))
         .words("processor", Extra, |row| words::long_name(&row.group.roofs.device));
     let has = |doubt| field.entrants.iter().any(|entrant| entrant.doubt() == Some(doubt));

@@ -72,7 +72,9 @@ pub fn passages(set: &RunSet, field: &Field) -> Vec<Passage> {
     let unnamed = unnamed.map(|rest| format!("So were {rest} more."));
     let mut spans = Measure::VARIANTS.iter().filter_map(|&measure| span(field, measure));
     let answer = spans.next().map(|span| {
-        format!("{span} Decode at batch 1 is memory-bound, so this is the ranking that it follows.")
+        format!(
+            "{span} Decode at batch 1 is memory-bound, so its speed should follow this ranking."
+        )
     });
     let like_for_like = Some(caveats(field).join(" ")).filter(|text| !text.is_empty());
     let unpaired =

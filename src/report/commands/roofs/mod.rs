@@ -1,5 +1,6 @@
 //! The report of `roofs`. Its one point, the landmark, is shown as those of a sweep are.
 
+mod heights;
 mod verdict;
 mod working_sets;
 
@@ -24,7 +25,8 @@ pub fn describe(record: &Record) -> Document {
         verdict: passages(record, &groups, answer, beside_a_gpu(&groups, "knee")),
         sections: chain!(machine::sections(record, &groups), tables::points(record, &groups))
             .collect(),
-        charts: chain!([roofline], working_sets::chart(record, &groups)).collect(),
+        charts: chain!([roofline], working_sets::chart(record, &groups), heights::charts(&groups))
+            .collect(),
         sheets: vec![spreadsheet::points(record)],
         headline,
     }

@@ -56,6 +56,14 @@ pub enum Error {
         "the model's activations are no longer ordinary numbers, so no figure is reported; check the scales in its config"
     )]
     NotFinite,
+    /// A model cannot be had from Hugging Face.
+    #[error("{id}: {problem}")]
+    Hub {
+        /// Its id.
+        id: String,
+        /// Why not.
+        problem: String,
+    },
     /// A file cannot be read, or holds something else.
     #[error("{}: {problem}", path.display())]
     File {

@@ -49,6 +49,13 @@ impl Format {
             Self::Q4_0 => 18 * blocks,
         })
     }
+
+    /// The format nearest in size to so many bits a weight. Of the two with 16, it is f16.
+    pub(crate) fn nearest(bits: f64) -> Self {
+        let distance = |format: &Self| (format.row_bytes(256).0 as f64 / 32.0 - bits).abs();
+        let formats = Self::VARIANTS.iter().copied();
+        formats.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there are formats")
+    }
 }
 
 /// A way to store values that can be counted, whether or not a kernel runs it.

@@ -2,6 +2,8 @@
 
 pub(crate) mod config;
 mod device;
+mod gguf;
+mod hub;
 mod list;
 mod model;
 mod preset;

@@ -1,5 +1,7 @@
 //! What a program holds, and what a step of it costs. Sums are kept in f64, so none can overflow.
 
+use std::collections::BTreeMap;
+
 use strum::{EnumCount, VariantArray};
 
 use super::attention::Span;
@@ -130,6 +132,20 @@ impl Program {
     /// The memory that the parameters take.
     pub fn weight_bytes(&self, weights: Weighing) -> Bytes {
         bytes(self.held(F32, |role, matrix| matrix.count as f64 * matrix.bytes(role, weights)))
+    }
+
+    /// The weights in each role's matrices, without biases. A tied head has the table's.
+    pub(crate) fn matrix_weights(&self) -> BTreeMap<Role, f64> {
+        let mut weights = BTreeMap::new();
+        for stage in &self.stages {
+            for Operator { role, action } in &stage.operators {
+                if let Some(matrix) = action.matrix() {
+                    *weights.entry(*role).or_default() +=
+                        (stage.repeats * matrix.count) as f64 * matrix.weights();
+                }
+            }
+        }
+        weights
     }
 
     /// The memory that the KV cache takes for `sequences` of `context` tokens. A sliding layer holds at most its window.

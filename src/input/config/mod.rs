@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use self::families::FAMILIES;
 use self::key::{Read, Section, key, quote};
-use self::refusal::refusal;
+pub(super) use self::refusal::refusal;
 use super::text::read_text;
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -37,9 +37,12 @@ pub(super) fn read(path: &Path) -> Result<Model> {
 /// The model that a config's text describes, or the problem, worded to follow the file's name.
 /// An empty `name` stands for the family's.
 pub(crate) fn parse(text: &str, name: &str) -> Read<Model> {
+    describe(&json(text).map_err(|cause| format!("is not a config.json: {cause}"))?, name)
+}
+
+pub(super) fn json(text: &str) -> serde_json::Result<Value> {
     // Python writes an infinite float as a bare word, which JSON lacks.
-    let config = serde_json::from_str(&text.replace("Infinity", "1e308"));
-    describe(&config.map_err(|cause| format!("is not a config.json: {cause}"))?, name)
+    serde_json::from_str(&text.replace("Infinity", "1e308"))
 }
 
 pub(super) fn describe(config: &Value, name: &str) -> Read<Model> {
@@ -67,6 +70,12 @@ pub(super) fn describe(config: &Value, name: &str) -> Read<Model> {
     architecture.lower().map_err(|cause| cause.to_string())?;
     let name = if name.is_empty() { family.name } else { name };
     Ok(Model { name: name.to_owned(), architecture, stored: None })
+}
+
+/// The family whose name is this one, once both have lost their punctuation.
+pub(super) fn family_spelled(name: &str) -> Option<&'static str> {
+    let letters = |name: &str| name.replace(['-', '_'], "");
+    FAMILIES.iter().map(|family| family.name).find(|own| letters(own) == letters(name))
 }
 
 fn model_type(section: Section<'_>) -> Read<Option<&str>> {

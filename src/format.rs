@@ -52,7 +52,7 @@ impl Format {
 
     /// The format nearest in size to so many bits a weight. Of the two with 16, it is f16.
     pub(crate) fn nearest(bits: f64) -> Self {
-        let distance = |format: &Self| (format.row_bytes(256).0 as f64 / 32.0 - bits).abs();
+        let distance = |format: &Self| (Encoding::from(*format).bits() - bits).abs();
         let formats = Self::VARIANTS.iter().copied();
         formats.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there are formats")
     }
@@ -86,6 +86,11 @@ impl fmt::Display for Encoding {
 }
 
 impl Encoding {
+    /// For each value, scales included.
+    pub(crate) fn bits(self) -> f64 {
+        8.0 * self.row_bytes(BLOCK) / BLOCK as f64
+    }
+
     /// The bytes that a row of `values` takes, which need not be whole.
     pub(crate) fn row_bytes(self, values: usize) -> f64 {
         match self {

@@ -1,11 +1,9 @@
 //! One step of a model held against a device's roofs, operator by operator.
 
-use strum::VariantArray;
-
 use crate::format::{Arithmetic, Encoding, Format};
 use crate::model::{Load, OperatorCost, Program, Routing, Storage, Weighing};
 use crate::record::{Phase, PlacedOperator, PlacedPoint, PlacedStep, Roofs, Source};
-use crate::roofline::{Bound, Cost};
+use crate::roofline::{Bound, Cost, Roofline};
 use crate::units::{Bytes, FlopRate, Flops, Seconds};
 
 /// A missing peak leaves a step open if it could add more than this share to the least time.
@@ -47,7 +45,12 @@ impl<'a> Step<'a> {
     }
 
     pub fn under(self, roofs: &Roofs) -> Held<'a> {
-        let Self { program, storage, load, .. } = self;
+        self.costing(self.program.costs(self.storage, &[self.load], Routing::Uniform), roofs)
+    }
+
+    /// The same for a step that took these `costs`, as one that is cut into several passes does.
+    pub fn costing(self, costs: Vec<OperatorCost>, roofs: &Roofs) -> Held<'a> {
+        let Self { storage, load, .. } = self;
         let products = product_arithmetic(roofs, storage.weights);
         let hold = |work: OperatorCost| {
             let arithmetic = match work.role {
@@ -67,7 +70,6 @@ impl<'a> Step<'a> {
             let compute = peak.map(|&peak| flops / peak);
             HeldOperator { work, arithmetic, memory, compute, doubt: Seconds(doubt) }
         };
-        let costs = program.costs(storage, &[load], Routing::Uniform);
         Held { step: self, arithmetic: products, operators: costs.into_iter().map(hold).collect() }
     }
 
@@ -82,19 +84,30 @@ impl<'a> Step<'a> {
     }
 }
 
+/// The arithmetic of a lone kernel, with its least time and bound unless a missing peak leaves them open.
+pub(crate) fn hold_kernel(
+    roofs: &Roofs,
+    operands: Encoding,
+    cost: Cost,
+) -> (Arithmetic, Option<(Seconds, Bound)>) {
+    let arithmetic = product_arithmetic(roofs, Weighing::Uniform(operands));
+    let under = |peak| {
+        let roofline = Roofline { bandwidth: roofs.memory_bytes_per_second, peak };
+        (roofline.least_time(cost), roofline.bound(cost))
+    };
+    let known = roofs.flops_per_second.get(&arithmetic).copied().map(under);
+    // Any peak will do for a kernel that only moves bytes.
+    let least_peak = floor(roofs, arithmetic).or((cost.flops == Flops(0)).then_some(FlopRate(1.0)));
+    (arithmetic, known.or(least_peak.map(under).filter(|(_, bound)| *bound == Bound::Memory)))
+}
+
 fn product_arithmetic(roofs: &Roofs, weights: Weighing) -> Arithmetic {
     match weights {
         Weighing::Uniform(Encoding::Fp8) => Arithmetic::Fp8,
         Weighing::Uniform(Encoding::Format(format)) => arithmetic(roofs, format),
-        Weighing::Uniform(Encoding::Bits(bits)) => arithmetic(roofs, nearest_format(bits)),
+        Weighing::Uniform(Encoding::Bits(bits)) => arithmetic(roofs, Format::nearest(bits)),
         Weighing::Stored(stored) => arithmetic(roofs, stored.stand_in),
     }
-}
-
-fn nearest_format(bits: f64) -> Format {
-    let distance = |format: &Format| (format.row_bytes(256).0 as f64 / 32.0 - bits).abs();
-    let formats = Format::VARIANTS.iter().copied();
-    formats.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there are formats")
 }
 
 /// On a measured CPU, that of the kernels which were probed. Otherwise the format's own.
@@ -191,6 +204,7 @@ impl Held<'_> {
             batch: Some(load.sequences),
             step: Some(step),
             forecast: None,
+            import: None,
             cost: Cost {
                 flops: Flops(total(|cost| cost.flops.0)),
                 bytes: Bytes(total(|cost| cost.bytes.0)),
@@ -204,6 +218,8 @@ impl Held<'_> {
 
 #[cfg(test)]
 mod tests {
+    use strum::VariantArray;
+
     use super::*;
     use crate::input::{built_in_devices, read_model};
     use crate::kernel::{Kernels, PageLayout};

@@ -9,7 +9,7 @@ mod scaling;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::held::Step;
+pub(crate) use self::held::{Step, hold_kernel};
 pub(crate) use self::prediction::predict;
 use crate::record::{Point, Record, Round};
 use crate::statistics::median;

@@ -54,6 +54,12 @@ fn run(command: Command) -> Result<()> {
                 predict.run(machine, settings, progress)
             })
         }
+        Command::Place(args) => {
+            let place = args.place()?;
+            measure(&args.measuring, &args.output, |machine, settings, progress| {
+                place.run(machine, settings, progress)
+            })
+        }
         Command::Report { runs, output } => redraw::run(&runs, &output),
     }
 }

@@ -20,6 +20,7 @@
 mod attention;
 mod decode;
 mod devices;
+mod place;
 mod predict;
 mod roofs;
 mod session;
@@ -27,6 +28,7 @@ mod sweep;
 
 pub use self::attention::{Attention, AttentionCase, AttentionWorkload};
 pub use self::decode::{Decode, DecodeCase, DecodeWorkload, Layers};
+pub use self::place::Place;
 pub use self::predict::Predict;
 pub use self::roofs::roofs;
 pub use self::session::{Progress, Settings};

@@ -11,6 +11,7 @@ mod run_set;
 mod saved_placed;
 mod saved_run;
 mod text;
+pub(crate) mod timings;
 
 pub use self::device::{Device, built_in_devices, read_device};
 pub use self::list::{ListError, counts, kv_heads, names};
@@ -18,3 +19,4 @@ pub use self::model::read_model;
 pub use self::preset::presets;
 pub use self::run_set::{find_runs, read_runs};
 pub use self::saved_run::read_record;
+pub use self::timings::{Timings, read_timings};

@@ -13,7 +13,9 @@ pub(super) fn damage(record: &Record) -> Option<String> {
 }
 
 fn sound_point(record: &Record, point: &PlacedPoint) -> bool {
-    let counts = [point.cost.flops.0 as f64, point.cost.bytes.0 as f64];
+    // Someone else's kernel may only move bytes.
+    let least_flops = (record.command == Command::Place).into();
+    let counts = [point.cost.flops.0.max(least_flops) as f64, point.cost.bytes.0 as f64];
     let figures =
         [point.seconds.map(|seconds| seconds.0), point.efficiency, point.batch.map(|n| n as f64)];
     point.roofs < record.roofs.len()
@@ -21,6 +23,12 @@ fn sound_point(record: &Record, point: &PlacedPoint) -> bool {
         && counts.into_iter().chain(figures.into_iter().flatten()).all(plausible)
         && point.step.as_ref().is_none_or(sound_step)
         && (record.command != Command::Predict || sound_prediction(record, point))
+        && (record.command != Command::Place || sound_import(point))
+}
+
+fn sound_import(point: &PlacedPoint) -> bool {
+    point.seconds.is_some()
+        && point.import.as_ref().is_some_and(|import| import.headroom.is_none_or(plausible))
 }
 
 fn sound_prediction(record: &Record, point: &PlacedPoint) -> bool {

@@ -102,7 +102,7 @@ fn sound_point(record: &Record, point: &Point) -> bool {
         point.efficiency,
     ];
     let fits_command = match record.command {
-        Command::Predict => false,
+        Command::Predict | Command::Place => false,
         Command::Attention => sound_attention(point) && point.model.is_none(),
         Command::Decode => sound_step(record, point),
         Command::Sweep | Command::Roofs => point.attention.is_none() && point.model.is_none(),

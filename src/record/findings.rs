@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::attention::Contrast;
+use super::imported::Remark;
 use super::model::Scaling;
 use super::point::Source;
 use crate::format::Format;
@@ -21,6 +22,9 @@ pub struct Findings {
     /// Where batching stops paying, for each series of a model's decode points.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scaling: Vec<Scaling>,
+    /// What was left out of imported points, or assumed of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<Remark>,
     /// Reasons to distrust the run. Empty on a quiet machine.
     pub disturbances: Vec<Disturbance>,
 }

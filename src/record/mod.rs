@@ -5,6 +5,7 @@
 mod attention;
 mod findings;
 mod host;
+mod imported;
 mod model;
 mod placed;
 mod point;
@@ -19,6 +20,7 @@ use strum::Display;
 pub use self::attention::{AttentionKernel, AttentionStep, Change, Contrast, Phase};
 pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, SpeedUp};
 pub use self::host::{CacheLevel, Host};
+pub use self::imported::{Import, Remark, Remedy};
 pub use self::model::{Limit, ModelStep, ModelSummary, OperatorTime, Scaling};
 pub use self::placed::{Forecast, PlacedOperator, PlacedPoint, PlacedStep};
 pub use self::point::{Kernel, Point, Residence, Source};
@@ -79,12 +81,14 @@ pub enum Command {
     Decode,
     /// A model's fit and speed on some devices, from their roofs alone.
     Predict,
+    /// Someone else's measurements under a device's roofs.
+    Place,
 }
 
 impl Command {
     /// Whether its record has `placed` points rather than `points` of its own timing.
     pub fn places_points(self) -> bool {
-        matches!(self, Self::Predict)
+        matches!(self, Self::Predict | Self::Place)
     }
 }
 

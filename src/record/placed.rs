@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::attention::Phase;
+use super::imported::Import;
 use super::point::Source;
 use super::roofs::Band;
 use crate::format::Arithmetic;
@@ -31,6 +32,9 @@ pub struct PlacedPoint {
     /// Its fit and its range, if it is a prediction.
     #[serde(flatten)]
     pub forecast: Option<Forecast>,
+    /// Its name and headroom, if it is imported.
+    #[serde(flatten)]
+    pub import: Option<Import>,
     /// The `flops` and `bytes` of one step.
     #[serde(flatten)]
     pub cost: Cost,

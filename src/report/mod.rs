@@ -32,6 +32,7 @@ mod document;
 mod fixtures;
 mod html;
 mod machine;
+mod placed;
 mod roofline_chart;
 mod series;
 mod spreadsheet;

@@ -33,6 +33,17 @@ pub struct Measuring {
 }
 
 impl Measuring {
+    /// For a command that takes no list of them.
+    pub fn one_thread_count(&self) -> ridgewalk::Result<Option<usize>> {
+        match self.threads.as_deref() {
+            None => Ok(None),
+            Some(&[threads]) => Ok(Some(threads)),
+            _ => {
+                Err(ridgewalk::Error::Invalid("give --threads one thread count, not a list".into()))
+            }
+        }
+    }
+
     pub fn settings(&self, machine: &Machine) -> ridgewalk::Result<Settings> {
         let default = Settings::for_machine(machine);
         Ok(Settings {

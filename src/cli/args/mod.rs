@@ -3,6 +3,7 @@
 mod attention;
 mod common;
 mod decode;
+mod place;
 mod predict;
 mod sweep;
 
@@ -14,6 +15,7 @@ use itertools::Itertools;
 use self::attention::AttentionArgs;
 pub use self::common::{Measuring, Output};
 use self::decode::DecodeArgs;
+use self::place::PlaceArgs;
 use self::predict::PredictArgs;
 use self::sweep::SweepArgs;
 
@@ -64,6 +66,9 @@ pub enum Command {
     /// Say whether a model fits a device, and how fast it is likely to run there
     #[command(after_help = format!("{}\n{LISTS}\n{}", presets(), PredictArgs::help()))]
     Predict(PredictArgs),
+    /// Draw llama.cpp's measurements, or any kernel's, under the roofs, with their bound and headroom
+    #[command(after_help = place::EXAMPLES)]
+    Place(PlaceArgs),
     /// Draw a saved run again, or rank and overlay several, without measuring
     #[command(
         after_help = "Examples:\n  ridgewalk report reports/example --open\n  ridgewalk report before.json after.json\n  ridgewalk report class/"

@@ -11,6 +11,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use gguf_rs_lib::format::GGUFTensorType;
+
 use self::header::Header;
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -30,6 +32,15 @@ pub fn read(path: &Path) -> Result<Model> {
     let name = header::split_stem(path).or(file_name.strip_suffix(".gguf")).unwrap_or(&file_name);
     describe(Header::open(path)?, name)
         .map_err(|problem| Error::File { path: path.to_owned(), problem })
+}
+
+/// The bits for each value in one of ggml's types, such as `q5_1`.
+pub fn type_bits(name: &str) -> Option<f64> {
+    let mut types = (0..=u8::MAX.into()).filter_map(|number| GGUFTensorType::from_u32(number).ok());
+    types
+        .find(|kind| kind.name().eq_ignore_ascii_case(name))?
+        .storage_bits_per_weight()
+        .map(f64::from)
 }
 
 fn describe(mut header: Header, name: &str) -> std::result::Result<Model, String> {

@@ -3,6 +3,7 @@
 mod attention;
 mod decode;
 pub mod overlay;
+mod place;
 mod predict;
 mod roofs;
 mod sweep;
@@ -19,5 +20,6 @@ pub fn describe(record: &Record) -> Document {
         Command::Attention => attention::describe(record),
         Command::Predict => predict::describe(record),
         Command::Decode => decode::describe(record),
+        Command::Place => place::describe(record),
     }
 }

@@ -81,7 +81,8 @@ pub fn draw(page: &mut Page, heading: &str, chart: &chart::Plot) {
             page.paragraph(DIM, "The page has the lines that would not be legible here.");
         }
         if let [first, _, ..] = &panel.series[..] {
-            let is_numbered = first.marks.iter().any(|mark| mark.label.is_some());
+            let mut labels = first.marks.iter().flat_map(|mark| &mark.label);
+            let is_numbered = labels.any(|label| label.starts_with(char::is_numeric));
             let numbers = is_numbered.then(|| format!(" Numbers belong to {}.", first.name()));
             let numbers = numbers.unwrap_or_default();
             page.paragraph(DIM, &format!("Marks on one spot hide each other.{numbers}"));

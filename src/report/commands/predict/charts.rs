@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::row::{Row, grouped};
+use super::row::Row;
 use super::verdict::leading;
 use crate::report::chart::{Bar, Bars, Body, Chart, Hue, Mark, Marker, Series, Trace};
+use crate::report::placed::grouped;
 use crate::report::roofline_chart::{self, DeviceRoof, Skyline, View, spot};
 use crate::report::words;
 use crate::units::three_digits;

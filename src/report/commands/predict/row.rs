@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use crate::format::Arithmetic;
 use crate::record::{Forecast, Origin, Phase, PlacedPoint, PlacedStep, Profile, Record, Roofs};
 use crate::report::words;
 use crate::units::{Bytes, FlopRate, three_digits};
@@ -90,12 +89,6 @@ impl<'a> Row<'a> {
         self.roofs.flops_per_second.get(&self.point.arithmetic?).copied()
     }
 
-    /// The kinds of arithmetic whose missing peaks leave its bound open.
-    pub fn missing(&self) -> impl Iterator<Item = Arithmetic> {
-        let open = self.step.operators.iter().filter(|operator| operator.bound.is_none());
-        open.filter(|_| self.point.bound.is_none()).map(|operator| operator.arithmetic)
-    }
-
     /// How much more memory it needs than the device has.
     pub fn shortfall(&self) -> Bytes {
         Bytes(self.forecast.footprint_bytes.0.saturating_sub(self.profile.memory_bytes.0))
@@ -120,13 +113,4 @@ pub fn tokens(count: usize) -> String {
 /// The same, rounded down if it is long.
 pub fn about_tokens(count: usize) -> String {
     tokens(if count >= 10 << 10 { count >> 10 << 10 } else { count })
-}
-
-/// `rows` in runs that share a `key`, in the order in which the keys first come.
-pub fn grouped<'a, 'b: 'a, Key: Clone + Eq + std::hash::Hash>(
-    rows: impl Iterator<Item = &'a Row<'b>> + Clone,
-    key: impl Fn(&Row<'b>) -> Key,
-) -> Vec<(Key, Vec<Row<'b>>)> {
-    let mut groups = rows.clone().copied().into_group_map_by(&key);
-    rows.filter_map(|row| groups.remove_entry(&key(row))).collect()
 }

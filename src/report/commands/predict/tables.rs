@@ -2,10 +2,11 @@
 
 use itertools::{Itertools, chain};
 
-use super::row::{Row, about_tokens, grouped, tokens};
-use crate::record::{ModelSummary, Origin, Record};
+use super::row::{Row, about_tokens, tokens};
+use crate::record::{Origin, Record};
 use crate::report::document::Need::{Essential, Extra, Useful};
 use crate::report::document::{Block, Reach, Section, Table, notes};
+use crate::report::placed::{grouped, summary};
 use crate::report::words;
 use crate::units::{Seconds, three_digits};
 
@@ -21,21 +22,6 @@ pub fn sections(record: &Record, rows: &[Row]) -> Vec<Section> {
         prefills.iter().any(|row| row.point.seconds.is_some()).then(|| prefill(&prefills)),
     ];
     sections.into_iter().flatten().collect()
-}
-
-fn summary(record: &Record, model: &ModelSummary) -> Section {
-    let billions = |count: u64| three_digits(count as f64 / 1e9);
-    let active = model.experts.map(|_| format!(" ({} active)", billions(model.active_parameters)));
-    let sizes = format!(
-        "{}: {} billion parameters{}, {}, {}",
-        words::long_name(&model.name),
-        billions(model.parameters),
-        active.unwrap_or_default(),
-        words::count(model.layers, "layer"),
-        words::name(&model.attention),
-    );
-    let label = record.label.as_deref().map(|label| format!("Run: {}", words::long_name(label)));
-    Section::new("Model", chain!(label, [sizes]).map(Block::Text))
 }
 
 fn origin(row: &Row) -> String {

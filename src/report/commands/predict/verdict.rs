@@ -7,6 +7,7 @@ use super::tables::gain;
 use crate::format::{Arithmetic, Format};
 use crate::record::{Origin, Record};
 use crate::report::document::Passage;
+use crate::report::placed::absent_peaks;
 use crate::report::verdict::{notes, warnings};
 use crate::report::words;
 use crate::units::three_digits;
@@ -180,10 +181,10 @@ fn unsteady(rows: &[Row]) -> Option<String> {
 
 fn missing_peaks(rows: &[Row]) -> Option<String> {
     let open = || rows.iter().filter(|row| row.forecast.fits && row.point.bound.is_none());
-    let kinds = open().flat_map(Row::missing).unique().join(" or ");
+    let kinds = open().flat_map(|row| absent_peaks(row.point)).unique().join(" or ");
     let remedy = |row: &Row| match row.profile.origin {
         // No CPU has an fp8 peak to measure.
-        Origin::Saved if row.missing().any(|kind| kind != Arithmetic::Fp8) => {
+        Origin::Saved if absent_peaks(row.point).any(|kind| kind != Arithmetic::Fp8) => {
             " A saved `ridgewalk roofs` has every peak that its kernels use."
         }
         Origin::Saved | Origin::Measured => "",

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use itertools::{Itertools, chain};
 
-use super::document::{Block, Section};
+use super::document::{Block, Section, Sheet};
 use super::words;
 use crate::format::Arithmetic;
 use crate::record::{ModelSummary, PlacedPoint, Record};
@@ -40,4 +40,37 @@ pub fn summary(record: &Record, model: &ModelSummary) -> Section {
     );
     let label = record.label.as_deref().map(|label| format!("Run: {}", words::long_name(label)));
     Section::new("Model", chain!(label, [sizes]).map(Block::Text))
+}
+
+/// The columns that all such points have. A command joins its own to them.
+pub fn sheet(record: &Record) -> Sheet {
+    Sheet::of("points", record.placed.iter().map(|point| (point, &record.roofs[point.roofs])))
+        .optional("label", |_| record.label.as_deref())
+        .optional("model", |_| record.model.as_ref().map(|model| &model.name))
+        .column("device", |(_, roofs)| &roofs.device)
+        .optional("threads", |(_, roofs)| roofs.is_measured().then_some(roofs.threads))
+        .column("source", |(point, _)| point.source)
+        .column("kernel", |(point, _)| &point.kernel)
+        .optional("format", |(point, _)| point.format.as_ref())
+        .optional("kv_format", |(point, _)| Some(&point.step.as_ref()?.kv_format))
+        .optional("arithmetic", |(point, _)| point.arithmetic)
+        .optional("phase", |(point, _)| Some(point.step.as_ref()?.phase))
+        .optional("batch", |(point, _)| point.batch)
+        .optional("context", |(point, _)| Some(point.step.as_ref()?.context))
+        .optional("new_tokens", |(point, _)| Some(point.step.as_ref()?.new_tokens))
+        .column("flops", |(point, _)| point.cost.flops.0)
+        .column("bytes", |(point, _)| point.cost.bytes.0)
+        .column("intensity", |(point, _)| point.cost.intensity().0)
+        .optional("bound", |(point, _)| point.bound)
+        .optional("seconds", |(point, _)| Some(point.seconds?.0))
+        .optional("efficiency", |(point, _)| point.efficiency)
+        .optional("ceiling_tokens_per_second", |(point, _)| {
+            point.step.as_ref()?.ceiling_tokens_per_second
+        })
+        .optional("tokens_per_second", |(point, _)| point.step.as_ref()?.tokens_per_second)
+        .optional("roof_flops_per_second", |(point, roofs)| {
+            Some(roofs.flops_per_second.get(&point.arithmetic?)?.0)
+        })
+        .column("roof_bytes_per_second", |(_, roofs)| roofs.memory_bytes_per_second.0)
+        .finish()
 }

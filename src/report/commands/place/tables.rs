@@ -6,7 +6,7 @@ use super::row::{Row, site};
 use crate::record::{Origin, Record};
 use crate::report::document::Need::{Essential, Extra, Useful};
 use crate::report::document::{Block, Section, Sheet, Table, notes};
-use crate::report::placed::{grouped, summary};
+use crate::report::placed::{self, grouped, summary};
 use crate::report::series::Group;
 use crate::report::{machine, words};
 use crate::units::{Flops, three_digits};
@@ -88,37 +88,12 @@ fn kernels(rows: &[Row]) -> Section {
 }
 
 pub fn sheet(record: &Record, rows: &[Row]) -> Sheet {
-    Sheet::of("points", rows)
-        .optional("label", |_| record.label.as_deref())
-        .optional("model", |_| record.model.as_ref().map(|model| &model.name))
-        .column("device", |row| &row.roofs.device)
-        .optional("threads", |row| row.roofs.is_measured().then_some(row.roofs.threads))
-        .column("source", |row| row.point.source)
-        .column("kernel", |row| &row.point.kernel)
+    let own = Sheet::of("points", rows)
         .column("name", |row| &row.import.name)
-        .optional("format", |row| row.point.format.as_ref())
-        .optional("kv_format", |row| Some(&row.point.step.as_ref()?.kv_format))
-        .optional("arithmetic", |row| row.point.arithmetic)
-        .optional("phase", |row| row.phase())
-        .optional("batch", |row| row.point.batch)
-        .optional("context", |row| Some(row.point.step.as_ref()?.context))
-        .optional("new_tokens", |row| Some(row.point.step.as_ref()?.new_tokens))
         .column("steps", |row| row.import.steps)
-        .column("flops", |row| row.point.cost.flops.0)
-        .column("bytes", |row| row.point.cost.bytes.0)
-        .column("intensity", |row| row.point.cost.intensity().0)
-        .column("seconds", |row| row.seconds.0)
         .column("flops_per_second", |row| row.flop_rate().0)
         .column("bytes_per_second", |row| row.bandwidth().0)
-        .optional("tokens_per_second", |row| row.point.step.as_ref()?.tokens_per_second)
-        .optional("ceiling_tokens_per_second", |row| {
-            row.point.step.as_ref()?.ceiling_tokens_per_second
-        })
-        .optional("bound", |row| row.point.bound)
-        .optional("efficiency", |row| row.point.efficiency)
         .optional("headroom", |row| row.import.headroom)
-        .optional("remedy", |row| row.import.remedy)
-        .optional("roof_flops_per_second", |row| Some(row.peak()?.0))
-        .column("roof_bytes_per_second", |row| row.roofs.memory_bytes_per_second.0)
-        .finish()
+        .optional("remedy", |row| row.import.remedy);
+    placed::sheet(record).joined(own.finish())
 }

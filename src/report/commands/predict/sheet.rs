@@ -3,43 +3,21 @@
 use super::row::Row;
 use crate::record::Record;
 use crate::report::document::Sheet;
+use crate::report::placed;
 
 pub fn points(record: &Record, rows: &[Row]) -> Sheet {
-    Sheet::of("points", rows)
-        .optional("label", |_| record.label.as_deref())
-        .optional("model", |_| record.model.as_ref().map(|model| &model.name))
-        .column("device", |row| &row.roofs.device)
-        .optional("threads", |row| row.roofs.is_measured().then_some(row.roofs.threads))
-        .column("source", |row| row.point.source)
-        .column("kernel", |row| &row.point.kernel)
-        .optional("format", |row| row.point.format.as_ref())
-        .column("kv_format", |row| &row.step.kv_format)
-        .optional("arithmetic", |row| row.point.arithmetic)
-        .column("phase", |row| row.step.phase)
-        .column("batch", |row| row.batch)
-        .column("context", |row| row.step.context)
-        .column("new_tokens", |row| row.step.new_tokens)
+    let own = Sheet::of("points", rows)
         .column("weight_bytes", |row| row.step.weight_bytes.0)
         .column("kv_cache_bytes", |row| row.step.kv_cache_bytes.0)
         .column("memory_bytes", |row| row.profile.memory_bytes.0)
         .column("fits", |row| row.forecast.fits)
         .optional("largest_batch", |row| row.forecast.largest_batch)
         .column("largest_context", |row| row.forecast.largest_context)
-        .column("flops", |row| row.point.cost.flops.0)
-        .column("bytes", |row| row.point.cost.bytes.0)
-        .column("intensity", |row| row.point.cost.intensity().0)
         .optional("ridge", |row| Some(row.forecast.ridge?.0))
-        .optional("bound", |row| row.point.bound)
-        .optional("seconds", |row| Some(row.point.seconds?.0))
-        .optional("efficiency", |row| row.point.efficiency)
-        .optional("ceiling_tokens_per_second", |row| row.step.ceiling_tokens_per_second)
-        .optional("tokens_per_second", |row| row.step.tokens_per_second)
         .optional("tokens_per_second_low", |row| Some(row.forecast.tokens_per_second_range?.low))
         .optional("tokens_per_second_high", |row| Some(row.forecast.tokens_per_second_range?.high))
         .optional("tokens_per_second_per_sequence", |row| row.step.tokens_per_second_per_sequence)
         .optional("gain_from_double_bandwidth", |row| row.forecast.gain_from_double_bandwidth)
-        .optional("gain_from_double_compute", |row| row.forecast.gain_from_double_compute)
-        .optional("roof_flops_per_second", |row| Some(row.peak()?.0))
-        .column("roof_bytes_per_second", |row| row.roofs.memory_bytes_per_second.0)
-        .finish()
+        .optional("gain_from_double_compute", |row| row.forecast.gain_from_double_compute);
+    placed::sheet(record).joined(own.finish())
 }

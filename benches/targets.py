@@ -263,7 +263,28 @@ def attention(options: argparse.Namespace) -> Checks:
     yield "run with no flags, seconds", run("attention")["wall_seconds"], "<=", 30
 
 
-GROUPS = {group.__name__: group for group in (shares, repeats, likwid, neighbours, pitfalls, load, attention)}
+def decode(options: argparse.Namespace) -> Checks:
+    """a whole step's share of its roof, extrapolation, and the largest model's time and memory"""
+    for model in ("llama-3.2-1b", "smollm2-135m"):
+        record = sampled(options, f"decode {model} --layers all --format f16,q8_0,q4_0 --batch 1 --context 0,2k --prompt 0")
+        bandwidth = record["roofs"][0]["memory_bytes_per_second"] / 1e9
+        for point in record["points"]:
+            label = f"{model} {point['format']} at context {point['context']}: % of {bandwidth:.0f} GB/s"
+            yield label, 100 * point["efficiency"], ">=", 85
+    for model in ("llama-3.2-1b", "gemma-3-1b", "qwen3-4b"):
+        # Both count the whole model's work, so their shares of roof are their speeds with the drift taken out.
+        flags = f"decode {model} --quick --batch 1,16 --context 1k --prompt 128"
+        pairs = [(run(flags)["points"], run(f"{flags} --layers all")["points"]) for _ in range(1 if options.quick else 5)]
+        for index, point in enumerate(pairs[0][0]):
+            ratio = median(some[index]["efficiency"] / every[index]["efficiency"] for some, every in pairs)
+            label = f"{model} {point['phase']} at batch {point['batch']}: % off from {point['layers_run']} layers"
+            yield label, 100 * abs(ratio - 1), "<=", 5
+    largest = run("decode llama-3.1-70b --format q4_0")
+    yield "llama-3.1-70b, seconds", largest["wall_seconds"], "<=", 45
+    yield "llama-3.1-70b, peak GiB", largest["peak_gib"], "<=", 4
+
+
+GROUPS = {group.__name__: group for group in (shares, repeats, likwid, neighbours, pitfalls, load, attention, decode)}
 
 
 def main() -> None:

@@ -90,3 +90,87 @@ fn blame(from: &ModelStep, to: &ModelStep) -> (Limit, f64) {
         extras.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("three causes");
     (limit, seconds / total.max(f64::MIN_POSITIVE))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::input::read_record;
+    use crate::units::{Bytes, Seconds};
+
+    /// A series whose step takes 8 ms, and `extra` more in `role`. Each sequence's cache is 1 GiB.
+    fn scaling(batches: &[usize], role: Role, extra: fn(f64) -> f64, room_for: u64) -> Scaling {
+        let saved = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/schema-1-decode.json");
+        let mut record = read_record(saved.as_ref()).unwrap();
+        let template = record.points[0].clone();
+        let step = template.model.clone().unwrap();
+        let gib = Bytes::mib(1024);
+        record.machine.memory_bytes = step.weight_bytes + gib * room_for;
+        let point = |&batch: &usize| {
+            let operator = |name, milliseconds: f64| OperatorTime {
+                name,
+                seconds: Seconds(milliseconds / 1e3),
+                bound: Bound::Memory,
+                ..step.operators[0]
+            };
+            let operators = vec![operator(Role::Head, 8.0), operator(role, extra(batch as f64))];
+            let seconds = operators.iter().map(|operator| operator.seconds).sum();
+            let step = ModelStep {
+                operators,
+                kv_cache_bytes: gib * batch as u64,
+                fits: batch as u64 <= room_for,
+                ..step.clone()
+            };
+            Point {
+                batch,
+                seconds,
+                samples: vec![seconds; template.samples.len()],
+                model: Some(step),
+                ..template.clone()
+            }
+        };
+        record.points = batches.iter().rev().map(point).collect();
+        of_each_series(&record).into_iter().exactly_one().unwrap()
+    }
+
+    const DOUBLINGS: [usize; 7] = [1, 2, 4, 8, 16, 32, 64];
+
+    #[test]
+    fn batching_stops_paying_at_the_knee_and_blames_what_grew() {
+        let past_eight = |batch: f64| (batch - 8.0).max(0.0);
+        for (role, limit) in [
+            (Role::MlpUp, Limit::Compute),
+            (Role::SlidingAttention, Limit::KvCache),
+            (Role::Experts, Limit::Experts),
+        ] {
+            let found = scaling(&DOUBLINGS, role, past_eight, 1000);
+            assert_eq!((found.free_batch, found.paying_batch, found.gain), (Some(8), 8, 8.0));
+            assert_eq!((found.limit, found.limit_share), (Some(limit), Some(1.0)));
+            assert_eq!((found.points[0], found.largest_batch_that_fits), (6, Some(1000)));
+        }
+    }
+
+    #[test]
+    fn a_dense_list_finds_about_the_same_knee() {
+        let found =
+            scaling(&(1..=40).collect_vec(), Role::MlpUp, |batch| (batch - 8.0).max(0.0), 1000);
+        assert!(
+            (8..=12).contains(&found.paying_batch) && found.limit == Some(Limit::Compute),
+            "{found:?}"
+        );
+    }
+
+    #[test]
+    fn memory_is_the_limit_only_if_it_comes_first() {
+        let outcome = |extra, room_for| {
+            let found = scaling(&DOUBLINGS, Role::MlpUp, extra, room_for);
+            (found.paying_batch, found.limit)
+        };
+        let (free, past_eight): (fn(f64) -> f64, fn(f64) -> f64) =
+            (|_| 0.0, |batch| (batch - 8.0).max(0.0));
+        assert_eq!(outcome(free, 1000), (64, None));
+        assert_eq!(outcome(free, 20), (16, Some(Limit::Memory)));
+        assert_eq!(outcome(past_eight, 5), (4, Some(Limit::Memory)));
+        assert_eq!(outcome(past_eight, 20), (8, Some(Limit::Compute)));
+        assert_eq!(outcome(past_eight, 0), (8, Some(Limit::Compute)));
+    }
+}

@@ -6,10 +6,9 @@ use std::ops::Range;
 use super::source::{Row, RowName, Source};
 use crate::format::Format;
 use crate::kernel::{Kernels, Layout, NormWeights};
-use crate::machine::Team;
+use crate::machine::prefetch::CACHE_LINE;
+use crate::machine::{Team, Upcoming};
 use crate::model::{Action, Architecture, Matrix, Operator, Part, Program, Tensor};
-
-const CACHE_LINE: usize = 64;
 
 /// How much of a model is held and run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,6 +47,8 @@ pub(super) struct Placed {
     pub layout: Option<Layout>,
     /// f32 vectors: a gain and a bias for each norm, or no gain and the matrices' biases.
     vectors: [[Range<usize>; 2]; 2],
+    /// The next two matrices that the step is sure to read, each with the length of a panel.
+    upcoming: [Option<(Range<usize>, usize)>; 2],
 }
 
 /// The plan of a model's parameters in one format.
@@ -99,7 +100,23 @@ impl Blueprint {
             let stands_for = stage.repeats as f64 / alike as f64;
             blueprint.blocks.push(Block { part, layer, stands_for, operators });
         }
+        blueprint.look_ahead();
         blueprint
+    }
+
+    fn look_ahead(&mut self) {
+        let mut upcoming = [None, None];
+        for placed in self.blocks.iter_mut().flat_map(|block| &mut block.operators).rev() {
+            placed.upcoming.clone_from(&upcoming);
+            upcoming = match (placed.operator.action, &placed.layout) {
+                // Which experts will be read is not known yet.
+                (Action::PerExpert { .. }, _) => [None, None],
+                (_, Some(layout)) => {
+                    [Some((placed.weights.clone(), layout.panel_len())), upcoming[0].take()]
+                }
+                (_, None) => upcoming,
+            };
+        }
     }
 
     /// The bytes that the parameters take.
@@ -141,7 +158,8 @@ impl Blueprint {
             let width = named.map_or(0, |(_, width)| width);
             [norm.gain, norm.bias].map(|present| self.take(4 * width * usize::from(present)))
         });
-        let mut placed = Placed { operator, weights: 0..0, layout: None, vectors };
+        let mut placed =
+            Placed { operator, weights: 0..0, layout: None, vectors, upcoming: [None, None] };
         let Some(matrix) = action.matrix() else { return placed };
         let held = self.held(action, matrix);
         if matches!(action, Action::LookUp { .. } | Action::AddPositions { .. }) {
@@ -205,6 +223,13 @@ impl Blueprint {
 impl<'a> Parameters<'a> {
     fn floats(self, range: &Range<usize>) -> &'a [f32] {
         bytemuck::cast_slice(&self.bytes[range.clone()])
+    }
+
+    pub(super) fn upcoming(self, placed: &Placed) -> [Upcoming; 2] {
+        let of = |(bytes, panel_len): (Range<usize>, usize)| {
+            Upcoming::new(&self.bytes[bytes], panel_len)
+        };
+        placed.upcoming.clone().map(|matrix| matrix.map(of).unwrap_or_default())
     }
 
     pub(super) fn table(self, placed: &Placed) -> &'a [f32] {

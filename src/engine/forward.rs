@@ -7,7 +7,7 @@ use super::buffers::{Rows, WORTH_SHARING};
 use super::step::{Request, Workspace};
 use crate::error::{Error, Result};
 use crate::kernel::{Elementwise, Fusion, KvCache, Sums};
-use crate::machine::Team;
+use crate::machine::{Team, prefetch};
 use crate::model::{Action, Buffer};
 
 /// One step in progress.
@@ -62,6 +62,11 @@ impl Forward<'_> {
             Action::Norm { width, from, to, .. } => {
                 let (norm, [from, to]) = (parameters.norm(placed, 0), buffers.each([from, to]));
                 to.resize(from.rows, width)?.for_each(team, |index, row| {
+                    // The row comes from other cores and the gain from DRAM.
+                    [from.row(index), norm.gain]
+                        .into_iter()
+                        .for_each(|values| prefetch::start_of(values, prefetch::read));
+                    prefetch::start_of(row, prefetch::write);
                     row.copy_from_slice(from.row(index));
                     elementwise.normalise(norm, row);
                 });

@@ -120,3 +120,37 @@ fn rank(scores: &[f32], renormalise: bool, choices: &mut [Choice]) {
     };
     choices.iter_mut().for_each(|choice| choice.weight /= total);
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(128))]
+
+        #[test]
+        fn ranking_agrees_with_a_sort(scores in proptest::collection::vec(-8.0..8.0_f32, 8..70), active in 1..9_usize, renormalise: bool) {
+            let mut choices = vec![Choice::default(); active];
+            rank(&scores, renormalise, &mut choices);
+            let sorted = (0..scores.len()).sorted_by(|&a, &b| scores[b].total_cmp(&scores[a])).collect_vec();
+            let weight = |&expert: &usize| f64::from(scores[expert]).exp();
+            let total: f64 = sorted[..if renormalise { active } else { scores.len() }].iter().map(weight).sum();
+            for (choice, expert) in choices.iter().zip(&sorted) {
+                prop_assert_eq!(choice.expert, *expert);
+                prop_assert!((f64::from(choice.weight) * total / weight(expert) - 1.0).abs() < 1e-5);
+            }
+        }
+
+        #[test]
+        fn threads_never_share_an_expert_of_the_pool(touched in 1..200_usize, pool in 4..40_usize, threads in 1..5_usize, next_in_pool in 0..4_usize) {
+            let mut routes = Routes { groups: vec![(0, 0..0); touched], next_in_pool, ..Routes::default() };
+            routes.borrow_from(pool, threads);
+            let users = routes.groups.iter().enumerate().map(|(index, (matrix, _))| (*matrix, index * threads / touched));
+            prop_assert!(users.unique().map(|(matrix, _)| matrix).all_unique());
+            prop_assert!(routes.groups.iter().all(|(matrix, _)| *matrix < pool));
+        }
+    }
+}

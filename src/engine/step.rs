@@ -192,6 +192,7 @@ impl Engine {
             let mut cache =
                 block.layer.and_then(|layer| self.caches.get_mut(&layer)).map(|(_, cache)| cache);
             for placed in &block.operators {
+                team.expect(parameters.upcoming(placed));
                 forward.run(placed, cache.as_deref_mut())?;
                 if let Action::Dispatch { .. } = placed.operator.action {
                     profile.experts_touched +=
@@ -205,6 +206,7 @@ impl Engine {
                 last = now;
             }
         }
+        team.expect(Default::default());
         profile.experts_touched /= f64::max(routed_layers, 1.0);
         Ok(profile)
     }

@@ -8,6 +8,7 @@ use super::isa::Kernels;
 use super::simd::{self, Simd};
 use super::tile::CACHE_LINE;
 use crate::format::{Arithmetic, Format};
+use crate::machine::prefetch;
 use crate::units::Flops;
 
 /// [`Kernels::read`] takes its data in whole multiples of this many bytes.
@@ -88,7 +89,7 @@ fn read<S: Simd, const STREAMS: usize, const AHEAD: usize>(simd: S, data: &[u8])
                             stream * stream_bytes + turn * turn_bytes + vector * vector_bytes,
                         );
                         if AHEAD > 0 && (vector * vector_bytes).is_multiple_of(CACHE_LINE) {
-                            simd::prefetch(at.wrapping_add(AHEAD));
+                            prefetch::read(at.wrapping_add(AHEAD));
                         }
                         let chain =
                             &mut largest[(stream * turn_bytes / vector_bytes + vector) % CHAINS];

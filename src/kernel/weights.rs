@@ -72,7 +72,7 @@ impl Layout {
         self.shape.outputs().div_ceil(self.tile.geometry().panel) * self.panel_len()
     }
 
-    fn panel_len(&self) -> usize {
+    pub fn panel_len(&self) -> usize {
         self.tile.geometry().panel_len(self.shape.inputs())
     }
 

@@ -1,7 +1,10 @@
 //! What the host is and allows: its CPUs, caches and memory, and threads to run on them.
 
+mod board;
+mod foresight;
 mod memory;
 mod pages;
+pub(crate) mod prefetch;
 mod queue;
 mod team;
 mod topology;
@@ -10,6 +13,7 @@ use std::collections::HashSet;
 
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
+pub(crate) use self::foresight::Upcoming;
 pub(crate) use self::pages::Pages;
 pub(crate) use self::queue::even_part;
 pub(crate) use self::team::SharedPointer;

@@ -4,18 +4,15 @@
 //! rayon broadcast lasts for the experiment: worker 0 leads, and the rest spin until it posts a job.
 #![allow(unsafe_code)]
 
-use std::cell::{RefCell, UnsafeCell};
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use crossbeam_utils::CachePadded;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::board::{Board, Job, Leader};
+use super::foresight::Upcoming;
 use super::pages::Pages;
-use super::queue::Queue;
 use crate::error::{Error, Result};
 
 /// A pool of threads, asleep until [`Workers::run`]. Get one from [`Machine::workers`](super::Machine::workers).
@@ -72,6 +69,8 @@ impl Workers {
                 size,
                 at_once: size.min(self.cpus),
                 scratch: RefCell::default(),
+                upcoming: Cell::default(),
+                leader: RefCell::default(),
             };
             let lead = lead.lock().ok()?.take()?;
             Some(lead(&team))
@@ -86,6 +85,8 @@ pub struct Team<'a> {
     size: usize,
     at_once: usize,
     scratch: RefCell<Option<Pages>>,
+    upcoming: Cell<[Upcoming; 2]>,
+    leader: RefCell<Leader>,
 }
 
 impl Team<'_> {
@@ -97,6 +98,11 @@ impl Team<'_> {
     /// How many of them can run at the same time.
     pub(crate) fn at_once(&self) -> usize {
         self.at_once
+    }
+
+    /// Says what the threads should fetch while they wait at the end of the next jobs.
+    pub(crate) fn expect(&self, upcoming: [Upcoming; 2]) {
+        self.upcoming.set(upcoming);
     }
 
     /// Runs `work` on disjoint claims that cover `0..units`.
@@ -111,17 +117,27 @@ impl Team<'_> {
         start: impl Fn(usize) -> S + Sync,
         work: impl Fn(&mut S, Range<usize>) + Sync,
     ) {
-        if self.size == 1 || units <= 1 {
+        self.share_coarsely(units, 1, start, work);
+    }
+
+    /// As [`Self::share_with`], where a claim of fewer than `grain` units would cost more than it evens out.
+    /// Half a grain is not worth handing over at all.
+    pub(crate) fn share_coarsely<S>(
+        &self,
+        units: usize,
+        grain: usize,
+        start: impl Fn(usize) -> S + Sync,
+        work: impl Fn(&mut S, Range<usize>) + Sync,
+    ) {
+        if self.size == 1 || units <= grain.div_ceil(2) {
             return work(&mut start(0), 0..units);
         }
-        let queue = &self.board.queue;
-        queue.reset();
-        self.board.post(&move |worker| {
+        let work = move |worker, claims: &mut dyn Iterator<Item = Range<usize>>| {
             let mut state = None;
-            queue.drain(units, worker, |claim| {
-                work(state.get_or_insert_with(|| start(worker)), claim)
-            });
-        });
+            claims.for_each(|claim| work(state.get_or_insert_with(|| start(worker)), claim));
+        };
+        let job = Job { work: &work, units, upcoming: self.upcoming.get() };
+        self.board.post(job, grain, &mut self.leader.borrow_mut());
     }
 
     /// Runs `work` on each `len` items of `items`, with the chunk's number. The last may be shorter.
@@ -161,7 +177,7 @@ impl Team<'_> {
 
 impl Drop for Team<'_> {
     fn drop(&mut self) {
-        self.board.notice.state.store(DISMISSED, Release);
+        self.board.dismiss();
     }
 }
 
@@ -174,88 +190,6 @@ unsafe impl<T: Send> Sync for SharedPointer<T> {}
 impl<T> SharedPointer<T> {
     pub fn get(&self) -> *mut T {
         self.0
-    }
-}
-
-type Job<'a> = &'a (dyn Fn(usize) + Sync);
-
-// The state word, from the bottom: helpers inside the job, whether more may enter, the job's number.
-const INSIDE: u64 = (1 << 16) - 1;
-const OPEN: u64 = 1 << 16;
-const NEXT_JOB: u64 = 1 << 17;
-const DISMISSED: u64 = u64::MAX;
-
-struct Board {
-    notice: CachePadded<Notice>,
-    queue: Queue,
-}
-
-/// On one cache line, so that a helper learns of a job in one transfer.
-struct Notice {
-    state: AtomicU64,
-    job: UnsafeCell<Job<'static>>,
-    panicked: AtomicBool,
-}
-
-// SAFETY: the leader writes `job` only while no helper is inside and none may enter.
-unsafe impl Sync for Notice {}
-
-impl Board {
-    fn new(workers: usize) -> Self {
-        let notice = Notice {
-            state: AtomicU64::new(0),
-            job: UnsafeCell::new(&|_| ()),
-            panicked: AtomicBool::new(false),
-        };
-        Self { notice: CachePadded::new(notice), queue: Queue::new(workers) }
-    }
-
-    /// Runs `job` on the leader and on each helper that turns up before the leader is done.
-    /// It never waits for one that has not started, so more threads than cores cost little.
-    fn post(&self, job: Job) {
-        let Notice { state, panicked, .. } = &*self.notice;
-        // SAFETY: the last job is closed and empty. This one is too before its borrow ends, panic or not.
-        unsafe { *self.notice.job.get() = std::mem::transmute::<Job, Job<'static>>(job) };
-        state.store(state.load(Relaxed) + NEXT_JOB + OPEN, Release);
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| job(0)));
-        state.fetch_and(!OPEN, Relaxed);
-        wait_for(state, |state| state & INSIDE == 0);
-        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
-        assert!(!panicked.load(Relaxed), "a worker panicked");
-    }
-
-    fn help(&self, worker: usize) {
-        let Notice { state, job, panicked } = &*self.notice;
-        let mut last_job = 0;
-        loop {
-            let seen = wait_for(state, |state| state & OPEN != 0 && state / NEXT_JOB != last_job);
-            if seen == DISMISSED {
-                return;
-            }
-            if state.compare_exchange(seen, seen + 1, Acquire, Relaxed).is_ok() {
-                last_job = seen / NEXT_JOB;
-                // SAFETY: while this helper counts as inside, the leader keeps the job alive and in place.
-                let job = unsafe { *job.get() };
-                if panic::catch_unwind(AssertUnwindSafe(|| job(worker))).is_err() {
-                    panicked.store(true, Relaxed);
-                }
-                state.fetch_sub(1, Release);
-            }
-        }
-    }
-}
-
-/// Spins for some tens of microseconds, which covers the gap between steps, and then yields.
-fn wait_for(state: &AtomicU64, ready: impl Fn(u64) -> bool) -> u64 {
-    const SPINS: u64 = 2000;
-    let mut attempts = 0;
-    loop {
-        let seen = state.load(Acquire);
-        if ready(seen) {
-            return seen;
-        }
-        attempts += 1;
-        if attempts < SPINS { std::hint::spin_loop() } else { std::thread::yield_now() }
     }
 }
 

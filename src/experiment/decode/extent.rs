@@ -129,3 +129,59 @@ fn one_expert(stage: &Stage, format: Format) -> Bytes {
     });
     matrices.sum()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::input::{presets, read_model};
+    use crate::machine::Machine;
+
+    fn choose(preset: &str, wanted: Layers, cache_per_layer: Bytes) -> (Program, Held) {
+        let available = Bytes::mib(16 << 10);
+        let machine = Machine::imagined(2, &[(3, Bytes::mib(32), 2)], available);
+        let pools = Pools::plan_with(&machine, "", |_| Bytes(0)).unwrap();
+        let program = read_model(preset).unwrap().architecture.lower().unwrap();
+        let room = Room { pools, available, threads: 2, cache_per_layer };
+        let held = Held::choose(&Kernels::best(), &program, Format::Q4_0, wanted, room);
+        (program, held)
+    }
+
+    #[test]
+    fn every_preset_runs_each_kind_of_layer_cold_and_in_little_memory() {
+        for preset in presets() {
+            let (program, held) = choose(preset, Layers::Enough, Bytes::mib(1));
+            let kinds = &program.architecture().layers;
+            let run = held.blueprint.extent.layers.iter().map(|&layer| kinds[layer]);
+            assert_eq!(run.unique().count(), kinds.iter().unique().count(), "{preset}");
+            assert!(
+                (Bytes::mib(256)..Bytes::mib(2048)).contains(&held.bytes()),
+                "{preset}: {}",
+                held.bytes()
+            );
+        }
+    }
+
+    #[test]
+    fn layers_stop_when_the_caches_are_defeated_and_copies_make_up_for_too_few() {
+        let outcome = |preset, wanted, cache| {
+            let (_, Held { blueprint, copies }) = choose(preset, wanted, Bytes::mib(cache));
+            (blueprint.extent.layers.len(), copies)
+        };
+        // The head is 141 MiB and a layer 33, against a pool of 256.
+        assert_eq!(outcome("llama-3.2-1b", Layers::Enough, 1), (4, 1));
+        assert_eq!(outcome("llama-3.2-1b", Layers::Enough, 512), (2, 2));
+        assert_eq!(outcome("llama-3.2-1b", Layers::Count(99), 512), (16, 1));
+        assert_eq!(outcome("llama-3.1-70b", Layers::Enough, 1), (1, 1));
+        assert_eq!(outcome("smollm2-135m", Layers::Enough, 1), (30, 4));
+        assert_eq!(outcome("gemma-3-1b", Layers::Count(1), 1), (2, 2));
+    }
+
+    #[test]
+    fn experts_are_pooled_only_when_they_are_too_big() {
+        let pool = |preset, wanted| choose(preset, wanted, Bytes(1)).1.blueprint.extent.expert_pool;
+        assert_eq!(pool("deepseek-v3", Layers::Enough), Some(22));
+        assert_eq!(pool("mixtral-8x7b", Layers::Enough), None);
+        assert_eq!(pool("qwen3-30b-a3b", Layers::Count(8)), None);
+        assert!(pool("qwen3-30b-a3b", Layers::All).is_some());
+    }
+}

@@ -77,6 +77,14 @@ impl Plan {
         }
     }
 
+    /// The fewest units in a claim. A few tiny units take less time than handing them over.
+    pub(super) fn grain(&self) -> usize {
+        const FEW_UNITS: usize = 4;
+        const FEW_SCORES: usize = 1024;
+        let scores = || self.units.iter().map(|unit| unit.rows * unit.positions.end).sum::<usize>();
+        if self.units.len() <= FEW_UNITS && scores() <= FEW_SCORES { 2 * FEW_UNITS } else { 1 }
+    }
+
     fn split(&mut self, unit: &Unit, parts: usize) {
         self.splits.push(self.units.len()..self.units.len() + parts);
         for part in (0..parts).map(|part| even_part(unit.pages.len(), parts, part)) {

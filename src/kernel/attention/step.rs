@@ -10,8 +10,8 @@ use super::pass::{Bench, Pass, Reading, Turn};
 use super::plan::{Plan, Sequence, UNIT_ROWS, UNITS_PER_THREAD, Unit};
 use super::softmax::{Running, Scores};
 use crate::error::Result;
-use crate::kernel::simd;
 use crate::kernel::tile::{CACHE_LINE, MAX_ROWS};
+use crate::machine::prefetch;
 use crate::machine::{SharedPointer, Team};
 use crate::units::Bytes;
 
@@ -207,14 +207,19 @@ impl Step<'_> {
             let (tile, bench) = slot.split_at_mut(MAX_ROWS * layout.tokens);
             (tile, Bench::new(layout, self.most_rows, bench))
         };
-        team.share_with(self.plan.units.len(), own_slot, |(tile, bench), claim| {
-            for index in claim {
-                let unit = &self.plan.units[index];
-                let next = self.plan.units.get(index + 1).unwrap_or(unit);
-                let tables = [unit, next].map(|unit| (self.table_of)(unit.sequence));
-                work(index, &mut Pass { cache: self.cache, unit, next, tables, bench }, tile);
-            }
-        });
+        team.share_coarsely(
+            self.plan.units.len(),
+            self.plan.grain(),
+            own_slot,
+            |(tile, bench), claim| {
+                for index in claim {
+                    let unit = &self.plan.units[index];
+                    let next = self.plan.units.get(index + 1).unwrap_or(unit);
+                    let tables = [unit, next].map(|unit| (self.table_of)(unit.sequence));
+                    work(index, &mut Pass { cache: self.cache, unit, next, tables, bench }, tile);
+                }
+            },
+        );
     }
 
     /// The token and the query head of a row.
@@ -245,7 +250,7 @@ impl Step<'_> {
             let row = start.wrapping_add((token * layout.layer.heads + head) * width);
             (0..4 * width)
                 .step_by(CACHE_LINE)
-                .for_each(|at| simd::prefetch(row.cast::<u8>().wrapping_add(at)));
+                .for_each(|at| prefetch::read(row.cast::<u8>().wrapping_add(at)));
         }
     }
 

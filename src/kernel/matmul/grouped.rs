@@ -58,7 +58,7 @@ fn together<'a>(
     let plan = product(0).plan;
     // Whole tiles make a band a little taller than its fair share.
     let room = most_rows.min(BAND_ROWS + 2 * MAX_ROWS) * plan.row_len();
-    share_with_room(team, count * plan.panels, room, |room, units| {
+    share_with_room(team, (count * plan.panels, plan.grain()), room, |room, units| {
         for (index, panels) in runs_in(units, plan.panels) {
             let product = product(index);
             for band in 0..product.plan.bands {

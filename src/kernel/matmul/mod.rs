@@ -10,7 +10,7 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 pub(super) use self::grouped::{per_group, per_head};
 use super::tile::{Geometry, Job, Lookahead, MAX_PANEL, MAX_ROWS, Tile};
 use crate::error::Result;
-use crate::machine::{SharedPointer, Team, even_part};
+use crate::machine::{SharedPointer, Team, even_part, prefetch};
 
 /// How far ahead a lone tile fetches its weights: DRAM's latency times one core's bandwidth.
 pub(super) const STREAM_LOOKAHEAD: usize = 8 << 10;
@@ -30,6 +30,8 @@ const THINNEST_BAND: usize = 32;
 const FEW_OUTPUTS: usize = 1024;
 /// The workers' own copies of X together stay within a modest L3.
 const PRIVATE_INPUT_BYTES: usize = 8 << 20;
+/// Weights that pass through the tiles in a few microseconds. A smaller claim costs more than it evens out.
+const CLAIM_BYTES: usize = 128 << 10;
 const PAGE: usize = 4096;
 
 /// A packed matrix and the tile that reads it.
@@ -163,6 +165,11 @@ impl Plan {
         even_part(self.tiles, self.bands, band)
     }
 
+    /// The fewest units in a claim.
+    fn grain(&self) -> usize {
+        (CLAIM_BYTES / (self.panel_len() * self.tiles)).max(1)
+    }
+
     /// A unit is one panel for one band of rows, so no two share an output.
     fn units(&self) -> usize {
         self.bands * self.panels
@@ -182,10 +189,10 @@ struct Room<'a> {
     holds: Option<(usize, usize)>,
 }
 
-/// Shares out `units`, with `len` bytes of room for each worker.
+/// Shares out `units` in claims of at least `grain`, with `len` bytes of room for each worker.
 fn share_with_room(
     team: &Team,
-    units: usize,
+    (units, grain): (usize, usize),
     len: usize,
     work: impl Fn(&mut Room, Range<usize>) + Sync,
 ) -> Result<()> {
@@ -197,7 +204,7 @@ fn share_with_room(
             inputs: unsafe { slice::from_raw_parts_mut(scratch.get().add(worker * slot), slot) },
             holds: None,
         };
-        team.share_with(units, own_slot, work);
+        team.share_coarsely(units, grain, own_slot, work);
     })
 }
 
@@ -220,11 +227,16 @@ impl<'a> Product<'a> {
     fn with_private_inputs(self, team: &Team) -> Result<()> {
         let plan = self.plan;
         let most_rows = plan.tiles.div_ceil(plan.bands) * plan.batch.div_ceil(plan.tiles);
-        share_with_room(team, plan.units(), most_rows * plan.row_len(), move |room, units| {
-            for (band, panels) in runs_in(units, self.plan.panels) {
-                self.run_band(room, (0, band), panels);
-            }
-        })
+        share_with_room(
+            team,
+            (plan.units(), plan.grain()),
+            most_rows * plan.row_len(),
+            move |room, units| {
+                for (band, panels) in runs_in(units, self.plan.panels) {
+                    self.run_band(room, (0, band), panels);
+                }
+            },
+        )
     }
 
     /// Multiplies a band by `panels`, and packs it first unless `room` holds it. `id` is the product's number and the band's.
@@ -262,6 +274,7 @@ impl<'a> Product<'a> {
         for rows in tiles.map(|tile| self.plan.rows_of(tile)) {
             for (index, row) in rows.clone().enumerate() {
                 let values = self.x.row(row).to_slice().expect("contiguous rows");
+                prefetch::start_of(values, prefetch::read);
                 self.weights.tile.pack_inputs(values, index, rows.len(), packed);
             }
             packed = &mut packed[rows.len() * self.plan.row_len()..];

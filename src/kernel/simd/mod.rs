@@ -218,22 +218,6 @@ pub(crate) trait PairDot: Token {
     unsafe fn store_bf16(self, to: *mut u8, a: Floats<Self>);
 }
 
-/// Asks for a cache line to be brought close. Any address is harmless.
-#[inline(always)]
-pub(super) fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: a prefetch never faults, and every AArch64 has it.
-    unsafe {
-        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
-    }
-    let _ = address;
-}
-
 /// The same value, in a register that the compiler cannot merge with its neighbours into a vector.
 #[inline(always)]
 pub(super) fn keep_scalar(mut value: f32) -> f32 {

@@ -2,8 +2,10 @@
 
 use std::mem::MaybeUninit;
 
+use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
+use super::MAX_PANEL;
 use crate::format::{Arithmetic, BLOCK};
 use crate::kernel::quantise::{self, Quantised};
 #[cfg(target_arch = "x86_64")]
@@ -78,7 +80,7 @@ fn first_lane<T: Token>(word: usize, vector: usize) -> usize {
 
 /// Declares a format in which every weight stands alone.
 macro_rules! unscaled {
-    ($(#[$meta:meta])* $name:ident<$bound:ident>: $per_lane:literal $stored:ident by $encode:path, $load:ident; $($rest:item)*) => {
+    ($(#[$meta:meta])* $name:ident<$bound:ident>: $per_lane:literal $stored:ident by $encode:expr, $load:ident; $($rest:item)*) => {
         $(#[$meta])*
         #[derive(Clone, Copy)]
         pub(crate) struct $name;
@@ -100,8 +102,10 @@ macro_rules! unscaled {
             #[inline(always)]
             fn write_lane(values: &[f32], lane: usize, block: &mut [u8]) {
                 let block: &mut [$stored] = bytemuck::cast_slice_mut(block);
-                for (k, &value) in values.iter().enumerate() {
-                    block[place::<T>(k, lane, $per_lane)] = $encode(value);
+                let mut stored = [$stored::default(); WORDS * $per_lane];
+                $encode(&mut stored[..], values);
+                for (k, value) in stored.into_iter().enumerate() {
+                    block[place::<T>(k, lane, $per_lane)] = value;
                 }
             }
         }
@@ -110,8 +114,11 @@ macro_rules! unscaled {
             #[inline(always)]
             fn write_row(row: &[f32], panel: usize, k: usize, block: &mut [u8]) {
                 let block: &mut [$stored] = bytemuck::cast_slice_mut(block);
-                for (lane, &value) in row[panel * T::Simd::PANEL..].iter().take(T::Simd::PANEL).enumerate() {
-                    block[place::<T>(k, lane, $per_lane)] = $encode(value);
+                let values = &row[panel * T::Simd::PANEL..row.len().min((panel + 1) * T::Simd::PANEL)];
+                let stored = &mut [$stored::default(); MAX_PANEL][..values.len()];
+                $encode(stored, values);
+                for (lane, &value) in stored.iter().enumerate() {
+                    block[place::<T>(k, lane, $per_lane)] = value;
                 }
             }
         }
@@ -124,14 +131,14 @@ fn place<T: Token>(k: usize, lane: usize, per_lane: usize) -> usize {
     (k / per_lane * T::Simd::PANEL + lane) * per_lane + k % per_lane
 }
 
-unscaled!(F32<Token>: 1 f32 by f32::from, load;);
-unscaled!(F16<Token>: 1 f16 by f16::from_f32, load_f16;);
-unscaled!(Bf16<Token>: 1 bf16 by bf16::from_f32, load_bf16;);
+unscaled!(F32<Token>: 1 f32 by <[f32]>::copy_from_slice, load;);
+unscaled!(F16<Token>: 1 f16 by <[f16]>::convert_from_f32_slice, load_f16;);
+unscaled!(Bf16<Token>: 1 bf16 by <[bf16]>::convert_from_f32_slice, load_bf16;);
 
 #[cfg(target_arch = "x86_64")]
 unscaled! {
     /// bf16 on its own dot instruction, with the inputs rounded to bf16 too.
-    Bf16Pairs<PairDot>: 2 bf16 by bf16::from_f32, load;
+    Bf16Pairs<PairDot>: 2 bf16 by <[bf16]>::convert_from_f32_slice, load;
 
     const ARITHMETIC: Arithmetic = Arithmetic::Bf16;
 

@@ -20,15 +20,16 @@ pub(super) mod element;
 pub(super) mod float;
 pub(super) mod integer;
 
-use super::simd::{self, Floats, MAX_VECTORS, Simd, Token};
+use super::simd::{Floats, MAX_VECTORS, Simd, Token};
 use crate::format::{Arithmetic, BLOCK};
+use crate::machine::prefetch;
+pub(super) use crate::machine::prefetch::CACHE_LINE;
 use crate::units::Flops;
 
 /// The most rows in a tile, on any instruction set.
 pub(super) const MAX_ROWS: usize = 14;
 /// The widest panel, on any instruction set.
 pub(super) const MAX_PANEL: usize = 32;
-pub(super) const CACHE_LINE: usize = 64;
 
 /// The sizes of one format's tiles on one instruction set.
 #[derive(Clone, Copy, Debug)]
@@ -99,7 +100,7 @@ impl Lookahead {
     #[inline(always)]
     fn fetch_share(&mut self, lines: usize, step: usize, steps: usize) {
         for _ in lines * step / steps..lines * (step + 1) / steps {
-            simd::prefetch(self.address);
+            prefetch::read(self.address);
             self.address = self.address.wrapping_add(self.step);
         }
     }
@@ -255,8 +256,8 @@ unsafe fn run<T: Recipe, const R: usize>(recipe: T, job: &Job) {
                 outputs.offset(row as isize * stride).add(vector * lanes)
             };
             for row in 0..R {
-                simd::prefetch(place(row, 0).cast());
-                simd::prefetch(place(row, vectors).sub(1).cast());
+                prefetch::write(place(row, 0).cast());
+                prefetch::write(place(row, vectors).sub(1).cast());
             }
             let mut sums = recipe.sums::<R>(job);
             if accumulate {

@@ -165,8 +165,7 @@ mod tests {
             let found = scaling(&DOUBLINGS, Role::MlpUp, extra, room_for);
             (found.paying_batch, found.limit)
         };
-        let (free, past_eight): (fn(f64) -> f64, fn(f64) -> f64) =
-            (|_| 0.0, |batch| (batch - 8.0).max(0.0));
+        let [free, past_eight]: [fn(f64) -> f64; 2] = [|_| 0.0, |batch| (batch - 8.0).max(0.0)];
         assert_eq!(outcome(free, 1000), (64, None));
         assert_eq!(outcome(free, 20), (16, Some(Limit::Memory)));
         assert_eq!(outcome(past_eight, 5), (4, Some(Limit::Memory)));

@@ -52,7 +52,7 @@ impl Forward<'_> {
             elementwise.rotate(angles.row(token), &mut head[rotated..]);
         };
 
-        // The attention kernel divides by the root of the cached width.
+        // The attention kernel divides by the root of the cached width, which is all that most models want.
         let scale = attention.scale * (width as f32).sqrt();
         queries.resize(projected.rows, layer.heads * width)?.for_each(team, |token, row| {
             if layer.latent {
@@ -64,7 +64,9 @@ impl Forward<'_> {
                 row.copy_from_slice(&projected.row(token)[..keys]);
             }
             row.chunks_exact_mut(width).for_each(|head| position(token, 0, head));
-            row.iter_mut().for_each(|value| *value *= scale);
+            if (scale - 1.0).abs() > 1e-6 {
+                row.iter_mut().for_each(|value| *value *= scale);
+            }
         });
         projected.for_each(team, |token, row| {
             row[keys..values].chunks_exact_mut(width).for_each(|head| position(token, 1, head));

@@ -94,12 +94,17 @@ impl<S: Simd> Elementwise for S {
 
     fn rotate(&self, angles: &[f32], values: &mut [f32]) {
         let (cosines, sines) = angles.split_at(angles.len() / 2);
-        let (first, second) = values.split_at_mut(cosines.len());
-        self.enter(
+        let (first, second) = values[..angles.len()].split_at_mut(cosines.len());
+        let simd = *self;
+        simd.enter(
             #[inline(always)]
-            || {
-                for (a, b, cos, sin) in itertools::izip!(first, second, cosines, sines) {
-                    (*a, *b) = (*a * cos - *b * sin, *b * cos + *a * sin);
+            move || {
+                for at in (0..first.len()).step_by(S::LANES) {
+                    let (a, b) = (load(simd, &first[at..], 0.0), load(simd, &second[at..], 0.0));
+                    let (cos, sin) =
+                        (load(simd, &cosines[at..], 0.0), load(simd, &sines[at..], 0.0));
+                    store(simd, &mut first[at..], simd.sub(simd.mul(a, cos), simd.mul(b, sin)));
+                    store(simd, &mut second[at..], simd.mul_add(b, cos, simd.mul(a, sin)));
                 }
             },
         );
@@ -257,6 +262,21 @@ mod tests {
                 kernels.elementwise.activate(activation, &row, &mut ours);
                 prop_assert!(!ours.iter().any(|value| value.is_subnormal()));
                 assert_near(&ours, row.iter().zip(&up).map(|(&x, &up)| exact(x.into()) * if gated { up.into() } else { 1.0 }));
+            }
+        }
+
+        #[test]
+        fn rotation_turns_each_pair_and_leaves_the_rest(pairs in vec((0.1..2.0_f64, -3.0..3.0_f64, -3.0..3.0_f64), 0..40)) {
+            let both = |part: fn((f64, f64, f64)) -> (f64, f64)| {
+                let (sines, cosines): (Vec<_>, Vec<_>) = pairs.iter().copied().map(part).unzip();
+                cosines.into_iter().chain(sines)
+            };
+            let angles: Vec<_> = both(|(_, _, turn)| turn.sin_cos()).map(|value| value as f32).collect();
+            for kernels in Kernels::all() {
+                let start = both(|(radius, angle, _)| (radius * angle.sin(), radius * angle.cos()));
+                let mut ours: Vec<_> = start.chain([7.0]).map(|value| value as f32).collect();
+                kernels.elementwise.rotate(&angles, &mut ours);
+                assert_near(&ours, both(|(radius, angle, turn)| (radius * (angle + turn).sin(), radius * (angle + turn).cos())).chain([7.0]));
             }
         }
 

@@ -13,6 +13,8 @@ use crate::units::Seconds;
 
 /// A sample repeats its step until it lasts this long: over ten thousand ticks of any clock.
 const SHORTEST_SAMPLE: Seconds = Seconds(1.5e-3);
+/// Beside a sample longer than this, each probe runs more often, and its median counts.
+const LONG_SAMPLE: Seconds = Seconds(0.1);
 /// A round slower than this share of the upper quartile's pace is left out of the medians.
 const STEADY_PACE: f64 = 0.85;
 /// No median rests on fewer rounds.
@@ -99,7 +101,7 @@ pub(super) struct Visit {
 #[derive(Clone, Debug)]
 pub(super) struct Sample {
     pub seconds: Seconds,
-    /// For each probe of the visit, the mean of its steps before, between and after.
+    /// For each probe of the visit, the typical one of its steps before, between and after.
     pub beside: Vec<Seconds>,
     /// If there is one, `seconds` is its total.
     pub breakdown: Option<Breakdown>,
@@ -242,14 +244,20 @@ impl<C: Clock> Sampler<'_, C> {
                     taken.push((probe, take(probe)?));
                 }
             }
-            let mean_of = |task: usize| {
-                mean(taken.iter().filter(|(ran, _)| *ran == task).map(|(_, step)| *step))
+            // A hiccup that a long step hardly feels would halve a probe, and so double the step's share of roof.
+            let long = spent > LONG_SAMPLE;
+            for &probe in probes.iter().cycle().take(if long { 3 * probes.len() } else { 0 }) {
+                taken.push((probe, take(probe)?));
+            }
+            let typical = |task: usize| {
+                let steps = taken.iter().filter(|(ran, _)| *ran == task).map(|(_, step)| *step);
+                if long { Seconds(median(steps.map(|step| step.0))) } else { mean(steps) }
             };
             let breakdown = self.tasks[task].take_breakdown();
             samples.of_visit[visit].push(Sample {
-                seconds: breakdown.as_ref().map_or_else(|| mean_of(task), Breakdown::total),
+                seconds: breakdown.as_ref().map_or_else(|| typical(task), Breakdown::total),
                 breakdown,
-                beside: probes.iter().copied().map(mean_of).collect(),
+                beside: probes.iter().copied().map(typical).collect(),
             });
             just_run = taken.split_off(before);
             progress(self.clock.now(), (position + 1) as f64 / order.len() as f64);
@@ -337,6 +345,25 @@ mod tests {
             let ratio = median(samples.iter().map(|sample| sample.seconds / sample.beside[0]));
             assert_close(ratio, STEPS[visit + 1] / STEPS[0], 0.02);
         }
+    }
+
+    #[test]
+    fn one_slow_probe_does_not_lift_a_long_step_above_its_roof() {
+        /// A probe whose every twelfth step is ten times slower.
+        struct Hiccups<'a>(&'a FakeMachine, usize);
+        impl Task for Hiccups<'_> {
+            fn step(&mut self) -> Result<()> {
+                self.1 += 1;
+                Work(self.0, if self.1.is_multiple_of(12) { 2e-2 } else { 2e-3 }).step()
+            }
+        }
+        let machine = FakeMachine { now: Cell::new(0.0), slowness: |_| 1.0 };
+        let tasks: Vec<Box<dyn Task>> =
+            vec![Box::new(Hiccups(&machine, 0)), Box::new(Work(&machine, 0.5))];
+        let visits = vec![Visit { task: 1, beside: vec![0] }];
+        let samples =
+            Sampler { clock: &machine, tasks, visits }.run(Effort::FULL, &|_| ()).unwrap();
+        samples.of_visit[0].iter().for_each(|sample| assert_close(sample.beside[0].0, 2e-3, 1e-6));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! The pages of a KV cache.
 
+use std::sync::OnceLock;
+
 use half::{bf16, f16};
 use ndarray::ArrayView3;
 
@@ -167,6 +169,10 @@ impl KvCache {
         )?;
         self.check_table(table, position.saturating_add(tokens))?;
         let (keys, values) = (keys.as_standard_layout(), values.as_standard_layout());
+        // A refused call leaves the cache as it was.
+        for all in [&keys, &values] {
+            check_range(all.as_slice().expect("standard layout"), self.limit)?;
+        }
         let slots: Vec<_> = (position..position + tokens).map(|at| self.slot(table, at)).collect();
         self.store_slots(None, &slots, |token, head| {
             [&keys, &values].map(|all| row_of(all.view(), token, head))
@@ -186,24 +192,18 @@ impl KvCache {
         rows: impl Fn(usize, usize) -> [&'a [f32]; 2] + Sync,
     ) -> Result<()> {
         let (layout, limit) = (&self.layout, self.limit);
-        // A masked slot is multiplied by zero, so one infinity would spoil every later user of its page.
-        let fits = |value: &f32| value.abs() <= limit;
-        let all = itertools::iproduct!(0..slots.len(), 0..layout.layer.kv_heads);
-        let mut all = all.flat_map(|(token, head)| rows(token, head));
-        let unfit = all.find(|row| !row.iter().fold(true, |all, value| all & fits(value)));
-        if let Some(value) = unfit.and_then(|row| row.iter().find(|value| !fits(value))) {
-            return Err(Error::Invalid(format!(
-                "this cache holds values within ±{limit:e}, not {value:e}"
-            )));
-        }
-
+        let refused = OnceLock::new();
         let store_head = |head: usize, pages: &mut [u8]| {
             for (index, slot) in slots.iter().enumerate() {
-                layout.write(
-                    &mut pages[slot.page * layout.len..][..layout.len],
-                    slot.token,
-                    rows(index, head),
-                );
+                let rows = rows(index, head);
+                match rows.iter().try_for_each(|row| check_range(row, limit)) {
+                    Ok(()) => layout.write(
+                        &mut pages[slot.page * layout.len..][..layout.len],
+                        slot.token,
+                        rows,
+                    ),
+                    Err(error) => return drop(refused.set(error)),
+                }
             }
         };
         let head_len = (self.pages * layout.len).max(1);
@@ -215,7 +215,7 @@ impl KvCache {
                 .enumerate()
                 .for_each(|(head, pages)| store_head(head, pages)),
         }
-        Ok(())
+        refused.into_inner().map_or(Ok(()), Err)
     }
 
     /// Fills the cache with copies of its first `period` pages.
@@ -247,6 +247,17 @@ impl KvCache {
         };
         fits.then_some(()).ok_or_else(problem)
     }
+}
+
+/// A masked slot is multiplied by zero, so one infinity would spoil every later user of its page.
+fn check_range(row: &[f32], limit: f32) -> Result<()> {
+    let fits = |value: &f32| value.abs() <= limit;
+    // With no early exit, this vectorises.
+    if row.iter().fold(true, |all, value| all & fits(value)) {
+        return Ok(());
+    }
+    let value = row.iter().find(|value| !fits(value)).unwrap_or(&limit);
+    Err(Error::Invalid(format!("this cache holds values within ±{limit:e}, not {value:e}")))
 }
 
 pub(super) fn expect_size(

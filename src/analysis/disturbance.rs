@@ -1,6 +1,6 @@
 //! Signs that a run does not describe the machine at rest.
 
-use crate::record::{Command, Disturbance, Point, Record, Round};
+use crate::record::{Band, Command, Disturbance, Point, Record, Roofs, Round};
 use crate::roofline::Cost;
 use crate::statistics::{Sorted, median};
 use crate::units::Bytes;
@@ -9,6 +9,8 @@ use crate::units::Bytes;
 const HIGHEST_SHARE: f64 = 1.05;
 /// The typical point's share of roof varies less than this on a machine that is merely shared.
 const WIDEST_SPREAD: f64 = 0.1;
+/// The memory roof's band is narrower than this, a factor of two, on such a machine.
+const WIDEST_SWING: f64 = 1.0 / 3.0;
 
 pub(super) fn find(record: &Record) -> Vec<Disturbance> {
     let mut found = Vec::new();
@@ -26,9 +28,13 @@ pub(super) fn find(record: &Record) -> Vec<Disturbance> {
                 point.roof_samples.iter().zip(&point.samples).map(|(&least, &taken)| least / taken);
             Sorted::from_iter(Round::steady_only(&roofs.rounds, shares)).spread()
         };
-        let spread =
-            median(record.points.iter().filter(|point| point.roofs == index).map(spread_of_share));
-        if spread > WIDEST_SPREAD {
+        let points = record.points.iter().filter(|point| point.roofs == index);
+        // A server's rounds hold different steps, so only its probes can show a busy machine.
+        let (spread, widest) = match record.command {
+            Command::Serve => (swing(roofs), WIDEST_SWING),
+            _ => (median(points.map(spread_of_share)), WIDEST_SPREAD),
+        };
+        if spread > widest {
             found.push(Disturbance::Scatter { roofs: index, spread });
         }
     }
@@ -43,6 +49,12 @@ pub(super) fn find(record: &Record) -> Vec<Disturbance> {
         });
     }
     found
+}
+
+/// Half the width of the memory roof's band, as a share of its middle.
+fn swing(roofs: &Roofs) -> f64 {
+    let Band { low, high } = roofs.spread.memory_bytes_per_second;
+    (high.0 - low.0) / (high.0 + low.0)
 }
 
 /// Whether the point would be under its roof if only the weights, or the KV cache, counted as traffic.

@@ -1,11 +1,14 @@
 //! From a record's points to its findings. Every ratio is paired: both times come from one round.
 
+mod acceptance;
 mod batching;
 mod contrast;
 mod disturbance;
 mod held;
+mod policies;
 mod prediction;
 mod scaling;
+mod speculation;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +23,8 @@ pub(crate) fn conclude(record: &mut Record) {
     record.findings.speed_ups = batching::speed_ups(record);
     record.findings.contrasts = contrast::find(record);
     record.findings.scaling = scaling::of_each_series(record);
+    record.findings.speculation = speculation::of_each_series(record);
+    record.findings.policies = policies::contrasts(record);
     let disturbances = disturbance::find(record);
     record.findings.disturbances.extend(disturbances);
 }

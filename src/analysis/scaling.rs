@@ -17,7 +17,7 @@ struct Rung<'a> {
 
 pub(super) fn of_each_series(record: &Record) -> Vec<Scaling> {
     let rungs = record.points.iter().enumerate().filter_map(|(index, point)| {
-        let step = point.model.as_ref()?;
+        let step = point.model.as_ref().filter(|_| !point.is_draft())?;
         (step.phase == Phase::Decode && step.new_tokens == 1).then_some(Rung { index, point, step })
     });
     let series =

@@ -51,6 +51,7 @@ fn point(kernel: Kernel, batch: usize, times: &[f64]) -> Point {
         cache: Residence::Cold,
         batch,
         attention: None,
+        service: None,
         cost,
         seconds: samples[0],
         efficiency: 1.0,

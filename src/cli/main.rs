@@ -42,6 +42,12 @@ fn run(command: Command) -> Result<()> {
                 args.attention().run(machine, settings, progress)
             })
         }
+        Command::Serve(args) => {
+            let serve = args.serve()?;
+            measure(&args.measuring, &args.output, |machine, settings, progress| {
+                serve.run(machine, settings, progress)
+            })
+        }
         Command::Decode(args) => {
             let decode = args.decode()?;
             measure(&args.measuring, &args.output, |machine, settings, progress| {

@@ -9,11 +9,13 @@ mod buffers;
 mod forward;
 mod positions;
 mod routing;
+mod schedule;
 mod source;
 mod step;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use self::blueprint::{Blueprint, Extent, Parameters};
+pub(crate) use self::schedule::{Job, Scheduler, next_in_turn};
 pub(crate) use self::source::RandomSource;
 pub(crate) use self::step::{CacheSize, Engine, Profile, Request};

@@ -23,13 +23,15 @@ mod devices;
 mod place;
 mod predict;
 mod roofs;
+mod serve;
 mod session;
 mod sweep;
 
 pub use self::attention::{Attention, AttentionCase, AttentionWorkload};
-pub use self::decode::{Decode, DecodeCase, DecodeWorkload, Layers};
+pub use self::decode::{Decode, DecodeCase, DecodeWorkload, Layers, Speculate};
 pub use self::place::Place;
 pub use self::predict::Predict;
 pub use self::roofs::roofs;
+pub use self::serve::{Arrivals, Serve, simulate};
 pub use self::session::{Progress, Settings};
 pub use self::sweep::{Case, Sweep, Workload};

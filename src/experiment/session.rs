@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::kernel::Kernels;
 use crate::machine::{Machine, Team, Workers};
 use crate::measure::{Effort, Pools, Probe, Survey};
-use crate::record::{Command, Findings, Record, SCHEMA};
+use crate::record::{Command, Findings, Point, Record, Roofs, SCHEMA};
 
 /// Hears the share of a run that is done, from 0 to 1.
 pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
@@ -80,6 +80,8 @@ pub(super) fn blank_record(command: Command, machine: &Machine, settings: &Setti
         quick: settings.quick,
         machine: machine.host().clone(),
         model: None,
+        serving: None,
+        drafting: None,
         roofs: Vec::new(),
         points: Vec::new(),
         placed: Vec::new(),
@@ -136,10 +138,18 @@ impl<'a> Session<'a> {
 
     /// Runs `survey`, and adds its roofs and points to the record.
     pub fn take(&mut self, survey: Survey) -> Result<()> {
-        let (index, count) = (self.record.roofs.len(), self.settings.threads.len());
         let effort = if self.settings.quick { Effort::QUICK } else { Effort::FULL };
+        self.add(|device, index, progress| survey.run(device, index, effort, progress))
+    }
+
+    /// Adds what `measure` returns. It is told the device, the entry that its roofs will have, and where to report progress.
+    pub fn add(
+        &mut self,
+        measure: impl FnOnce(&str, usize, &dyn Fn(f64)) -> Result<(Roofs, Vec<Point>)>,
+    ) -> Result<()> {
+        let (index, count) = (self.record.roofs.len(), self.settings.threads.len());
         let progress = |share| (self.progress)((index as f64 + share) / count as f64);
-        let (roofs, points) = survey.run(&self.record.machine.cpu, index, effort, &progress)?;
+        let (roofs, points) = measure(&self.record.machine.cpu, index, &progress)?;
         self.record.roofs.push(roofs);
         self.record.points.extend(points);
         Ok(())

@@ -10,6 +10,7 @@ mod preset;
 mod run_set;
 mod saved_placed;
 mod saved_run;
+mod saved_serving;
 mod text;
 pub(crate) mod timings;
 

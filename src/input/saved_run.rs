@@ -62,6 +62,7 @@ fn damage(record: &Record) -> Option<String> {
     roofs
         .or_else(point)
         .or_else(|| super::saved_placed::damage(record))
+        .or_else(|| super::saved_serving::damage(record))
         .or_else(|| (!sound_findings(record)).then(|| "findings".into()))
 }
 
@@ -103,6 +104,7 @@ fn sound_point(record: &Record, point: &Point) -> bool {
     ];
     let fits_command = match record.command {
         Command::Predict | Command::Place => false,
+        Command::Serve => super::saved_serving::sound_service(point),
         Command::Attention => sound_attention(point) && point.model.is_none(),
         Command::Decode => sound_step(record, point),
         Command::Sweep | Command::Roofs => point.attention.is_none() && point.model.is_none(),
@@ -123,7 +125,7 @@ fn sound_attention(point: &Point) -> bool {
 
 fn sound_step(record: &Record, point: &Point) -> bool {
     let (Some(model), Some(step), Some(roofs)) =
-        (&record.model, &point.model, record.roofs.get(point.roofs))
+        (record.model_of(point), &point.model, record.roofs.get(point.roofs))
     else {
         return false;
     };

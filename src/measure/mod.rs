@@ -6,6 +6,7 @@ mod probe;
 mod rotation;
 mod sampler;
 mod survey;
+mod watch;
 
 pub(crate) use self::breakdown::{Breakdown, Share};
 pub(crate) use self::matrix::Matrix;
@@ -13,3 +14,4 @@ pub(crate) use self::probe::{Probe, VectorAdd};
 pub(crate) use self::rotation::{Demand, Pools, Rotation};
 pub(crate) use self::sampler::{Effort, Task, Timed};
 pub(crate) use self::survey::{Subject, Survey};
+pub(crate) use self::watch::Watch;

@@ -124,8 +124,12 @@ impl Samples {
             .collect()
     }
 
+    pub fn begin_round(&mut self) {
+        self.of_task.iter_mut().for_each(|rounds| rounds.push(Vec::new()));
+    }
+
     /// A round's pace is the geometric mean of its tasks' speeds, each against that task's median.
-    fn judge_rounds(&mut self) {
+    pub fn judge_rounds(&mut self) {
         let mut log_paces = vec![0.0; self.of_task[0].len()];
         for rounds in &self.of_task {
             let means: Vec<_> = rounds.iter().map(|times| mean(times.iter().copied()).0).collect();
@@ -149,16 +153,9 @@ pub(super) struct Sampler<'a, C> {
 
 impl<C: Clock> Sampler<'_, C> {
     /// Checks every task, then samples. `progress` hears the share of the work that is done.
-    pub fn run(mut self, effort: Effort, progress: &dyn Fn(f64)) -> Result<Samples> {
+    pub fn run(&mut self, effort: Effort, progress: &dyn Fn(f64)) -> Result<Samples> {
         let began = self.clock.now();
-        let repeats =
-            (0..self.tasks.len()).map(|task| self.calibrate(task)).collect::<Result<Vec<_>>>()?;
-        self.tasks.iter_mut().for_each(|task| _ = task.take_breakdown());
-        let mut samples = Samples {
-            of_visit: vec![Vec::new(); self.visits.len()],
-            of_task: vec![Vec::new(); self.tasks.len()],
-            rounds: Vec::new(),
-        };
+        let (repeats, mut samples) = self.prepare()?;
         loop {
             let done = samples.rounds.len();
             self.round(&repeats, effort.turns, &mut samples, &|elapsed, within| {
@@ -178,6 +175,28 @@ impl<C: Clock> Sampler<'_, C> {
                 return Ok(samples);
             }
         }
+    }
+
+    /// Checks every task. Returns how many steps make a sample of each, and room for the samples.
+    pub fn prepare(&mut self) -> Result<(Vec<usize>, Samples)> {
+        let repeats =
+            (0..self.tasks.len()).map(|task| self.calibrate(task)).collect::<Result<_>>()?;
+        self.tasks.iter_mut().for_each(|task| _ = task.take_breakdown());
+        let samples = Samples {
+            of_visit: vec![Vec::new(); self.visits.len()],
+            of_task: vec![Vec::new(); self.tasks.len()],
+            rounds: Vec::new(),
+        };
+        Ok((repeats, samples))
+    }
+
+    /// Adds one sample of every task to the latest round, and returns them.
+    pub fn each_once(&mut self, repeats: &[usize], samples: &mut Samples) -> Result<Vec<Seconds>> {
+        let take = |(task, rounds): (usize, &mut Vec<Vec<Seconds>>)| {
+            let round = rounds.last_mut().expect("a round has begun");
+            self.time(task, repeats[task]).inspect(|&step| round.push(step))
+        };
+        samples.of_task.iter_mut().enumerate().map(take).collect()
     }
 
     /// Finds how many steps make a sample.
@@ -213,7 +232,7 @@ impl<C: Clock> Sampler<'_, C> {
         progress: &dyn Fn(Seconds, f64),
     ) -> Result<()> {
         let round = samples.rounds.len();
-        samples.of_task.iter_mut().for_each(|rounds| rounds.push(Vec::new()));
+        samples.begin_round();
         let mut order: Vec<_> = (0..self.visits.len()).collect();
         // Going back and forth keeps a steady drift from favouring the first tasks.
         if round % 2 == 1 {
@@ -390,7 +409,7 @@ mod tests {
             }
         }
         let visits = vec![Visit { task: 0, beside: Vec::new() }];
-        let sampler = Sampler { clock: Instant::now(), tasks: vec![Box::new(Wrong)], visits };
+        let mut sampler = Sampler { clock: Instant::now(), tasks: vec![Box::new(Wrong)], visits };
         assert!(matches!(sampler.run(Effort::QUICK, &|_| ()), Err(Error::WrongResult(_))));
     }
 }

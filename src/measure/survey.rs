@@ -71,7 +71,7 @@ struct Entry {
 pub(crate) struct Survey<'a> {
     team: &'a Team<'a>,
     kernels: &'a Kernels,
-    sampler: Sampler<'a, Instant>,
+    pub(super) sampler: Sampler<'a, Instant>,
     memory: Gauge,
     peaks: BTreeMap<Arithmetic, Gauge>,
     ceilings: Vec<(String, Option<Bytes>, Gauge)>,
@@ -134,40 +134,53 @@ impl<'a> Survey<'a> {
 
     /// Samples everything. The points refer to their roofs as entry `index` of the record's.
     pub fn run(
-        self,
+        mut self,
         device: &str,
         index: usize,
         effort: Effort,
         progress: &dyn Fn(f64),
     ) -> Result<(Roofs, Vec<Point>)> {
         let samples = self.sampler.run(effort, progress)?;
+        let roofs = self.roofs(device, &samples);
+        let point = |entry: Entry| entry.into_point(&samples, (index, &roofs));
+        let points = self.entries.into_iter().map(point).collect();
+        Ok((roofs, points))
+    }
+
+    /// The roofs that one step of each probe shows. `steps` is in the order of the tasks.
+    pub(super) fn roofline(&self, steps: &[Seconds], arithmetic: Arithmetic) -> Roofline {
+        let rate = |gauge: Gauge| gauge.rate(steps[gauge.task]);
+        Roofline {
+            bandwidth: Bandwidth(rate(self.memory)),
+            peak: FlopRate(rate(self.peaks[&arithmetic])),
+        }
+    }
+
+    pub(super) fn roofs(&self, device: &str, samples: &Samples) -> Roofs {
         let peaks = || self.peaks.iter().map(|(&arithmetic, &gauge)| (arithmetic, gauge));
-        let ceiling = |(name, working_set_bytes, gauge): (String, _, Gauge)| {
+        let ceiling = |&(ref name, working_set_bytes, gauge): &(String, _, Gauge)| {
             let level = gauge.work.rate(Seconds(samples.steady(gauge.task).median()));
-            Ceiling { name, level, working_set_bytes }
+            Ceiling { name: name.clone(), level, working_set_bytes }
         };
-        let roofs = Roofs {
+        Roofs {
             device: device.to_owned(),
             threads: self.team.size(),
             isa: self.kernels.isa().to_string(),
             extensions: self.kernels.extensions().iter().map(ToString::to_string).collect(),
-            memory_bytes_per_second: self.memory.median(&samples, Bandwidth),
+            memory_bytes_per_second: self.memory.median(samples, Bandwidth),
             flops_per_second: peaks()
-                .map(|(kind, gauge)| (kind, gauge.median(&samples, FlopRate)))
+                .map(|(kind, gauge)| (kind, gauge.median(samples, FlopRate)))
                 .collect(),
-            ceilings: self.ceilings.into_iter().map(ceiling).collect(),
+            ceilings: self.ceilings.iter().map(ceiling).collect(),
             spread: Spread {
-                memory_bytes_per_second: self.memory.band(&samples, Bandwidth),
+                memory_bytes_per_second: self.memory.band(samples, Bandwidth),
                 flops_per_second: peaks()
-                    .map(|(kind, gauge)| (kind, gauge.band(&samples, FlopRate)))
+                    .map(|(kind, gauge)| (kind, gauge.band(samples, FlopRate)))
                     .collect(),
             },
             rounds: samples.rounds.clone(),
             profile: None,
-        };
-        let point = |entry: Entry| entry.into_point(&samples, (index, &roofs));
-        let points = self.entries.into_iter().map(point).collect();
-        Ok((roofs, points))
+        }
     }
 }
 
@@ -206,6 +219,7 @@ impl Entry {
                 tokens_per_second: (batch * step.span.new_tokens) as f64 / times.median(),
                 ..step
             }),
+            service: None,
             model: None,
             cost,
             seconds: Seconds(times.median()),

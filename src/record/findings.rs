@@ -6,6 +6,8 @@ use super::attention::Contrast;
 use super::imported::Remark;
 use super::model::Scaling;
 use super::point::Source;
+use super::serve::PolicyContrast;
+use super::speculation::Speculation;
 use crate::format::Format;
 
 /// The conclusions of a run.
@@ -25,6 +27,12 @@ pub struct Findings {
     /// What was left out of imported points, or assumed of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<Remark>,
+    /// What speculation would buy each of those series.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub speculation: Vec<Speculation>,
+    /// Continuous batching against static, for each set of roofs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub policies: Vec<PolicyContrast>,
     /// Reasons to distrust the run. Empty on a quiet machine.
     pub disturbances: Vec<Disturbance>,
 }
@@ -106,7 +114,7 @@ pub enum Disturbance {
     Scatter {
         /// Its entry in the record's `roofs`.
         roofs: usize,
-        /// The typical point's spread in its share of the roof.
+        /// The typical point's spread in its share of the roof. In `serve`, that of the memory roof.
         spread: f64,
     },
     /// A point is more than 5% above its roof.

@@ -10,7 +10,9 @@ mod model;
 mod placed;
 mod point;
 mod roofs;
+mod serve;
 mod set;
+mod speculation;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -25,7 +27,12 @@ pub use self::model::{Limit, ModelStep, ModelSummary, OperatorTime, Scaling};
 pub use self::placed::{Forecast, PlacedOperator, PlacedPoint, PlacedStep};
 pub use self::point::{Kernel, Point, Residence, Source};
 pub use self::roofs::{Backend, Band, Ceiling, Level, Origin, Profile, Roofs, Round, Spread};
+pub use self::serve::{
+    Capacity, Latency, Lengths, Occupancy, Outcome, Policy, PolicyContrast, Service, Serving,
+    Traffic,
+};
 pub use self::set::RunSet;
+pub use self::speculation::{Cycle, Drafting, SpeculatedBatch, Speculation};
 use crate::roofline::Roofline;
 
 /// The version of the layout of `run.json` that this release writes.
@@ -54,6 +61,12 @@ pub struct Record {
     /// The model, if the command takes one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelSummary>,
+    /// The workload and the server, in `serve`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub serving: Option<Serving>,
+    /// The assumptions of speculation, if `decode` was asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drafting: Option<Drafting>,
     /// One entry for each device and thread count.
     pub roofs: Vec<Roofs>,
     /// What was run under those roofs.
@@ -79,6 +92,8 @@ pub enum Command {
     Attention,
     /// A whole model's decode and prefill steps.
     Decode,
+    /// A stream of requests under each policy of batching.
+    Serve,
     /// A model's fit and speed on some devices, from their roofs alone.
     Predict,
     /// Someone else's measurements under a device's roofs.
@@ -113,6 +128,11 @@ impl<'de> Deserialize<'de> for Record {
 }
 
 impl Record {
+    /// The model that `point` is of: the record's own, or the one that drafts for it.
+    pub fn model_of(&self, point: &Point) -> Option<&ModelSummary> {
+        if point.is_draft() { self.drafting.as_ref()?.draft.as_ref() } else { self.model.as_ref() }
+    }
+
     /// The pair of roofs that `point` is held against.
     pub fn roofline(&self, point: &Point) -> Roofline {
         self.roofs[point.roofs].roofline(point.arithmetic, point.ceiling)

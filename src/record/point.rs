@@ -5,6 +5,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::attention::AttentionStep;
 use super::model::ModelStep;
+use super::serve::Service;
 use crate::format::{Arithmetic, Format};
 use crate::roofline::{Bound, Cost, Shape};
 use crate::units::{Bandwidth, FlopRate, Seconds};
@@ -34,6 +35,10 @@ pub struct Point {
     /// The layer and its cache, if the kernel is attention.
     #[serde(flatten)]
     pub attention: Option<AttentionStep>,
+    /// The policy and what it achieved, if the point is a whole run of `serve`.
+    // It comes before `model`, which takes away the keys that they share even when it is absent.
+    #[serde(flatten)]
+    pub service: Option<Service>,
     /// The step and its operators, if the kernel is a whole model.
     #[serde(flatten)]
     pub model: Option<ModelStep>,
@@ -55,6 +60,14 @@ pub struct Point {
 }
 
 impl Point {
+    /// The kernel of a draft model's steps.
+    pub(crate) const DRAFT: &str = "draft";
+
+    /// Whether it is a step of the draft model, and not of the record's own.
+    pub fn is_draft(&self) -> bool {
+        self.kernel == Self::DRAFT
+    }
+
     /// Whether it is a point of `kernel`.
     pub fn is(&self, kernel: Kernel) -> bool {
         self.kernel == <&str>::from(kernel)

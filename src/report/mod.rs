@@ -32,6 +32,7 @@ mod document;
 mod fixtures;
 mod html;
 mod machine;
+mod notices;
 mod placed;
 mod roofline_chart;
 mod series;

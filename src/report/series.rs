@@ -10,7 +10,8 @@ use super::steps::{self, Step};
 use super::words;
 use crate::format::{Arithmetic, Format};
 use crate::record::{
-    AttentionKernel, Batching, Command, Kernel, Phase, Point, Record, Residence, Roofs, SpeedUp,
+    AttentionKernel, Batching, Command, Kernel, ModelStep, Phase, Point, Record, Residence, Roofs,
+    SpeedUp,
 };
 use crate::roofline::Roofline;
 
@@ -199,6 +200,12 @@ impl<'a> Group<'a> {
     }
 }
 
+/// Whether it drafts tokens, or verifies them.
+fn speculates(point: &Point) -> bool {
+    let verifies = |step: &ModelStep| step.phase == Phase::Decode && step.new_tokens > 1;
+    point.is_draft() || point.model.as_ref().is_some_and(verifies)
+}
+
 /// One group for each entry of the record's `roofs`.
 pub fn groups(record: &Record) -> Vec<Group<'_>> {
     let empty = |roofs| Group {
@@ -211,7 +218,8 @@ pub fn groups(record: &Record) -> Vec<Group<'_>> {
     let mut groups = record.roofs.iter().map(empty).collect_vec();
 
     let mut sorted = BTreeMap::<_, Vec<Entry>>::new();
-    for entry in entries(record) {
+    // The steps of speculation are reached through its findings.
+    for entry in entries(record).into_iter().filter(|entry| !speculates(entry.point)) {
         let &Point { roofs, ref kernel, format, arithmetic, ceiling, .. } = entry.point;
         groups[roofs].pairings.insert(Pairing { arithmetic, ceiling });
         let layer = Case::of(entry.point).map(|case @ Case { step, .. }| {
@@ -222,8 +230,7 @@ pub fn groups(record: &Record) -> Vec<Group<'_>> {
             let placed = step.operators.iter().filter(|it| steps::has_intensity(it));
             let pairings = placed.map(|it| Pairing { arithmetic: it.arithmetic, ceiling });
             groups[roofs].pairings.extend(pairings);
-            let drafted = (step.phase == Phase::Decode).then_some(step.new_tokens);
-            (step.phase, drafted, format, step.kv_format, step.context)
+            (step.phase, format, step.kv_format, step.context)
         });
         sorted
             .entry((roofs, (layer, step), Role::of(entry.point), kernel, format))

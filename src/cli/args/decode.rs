@@ -1,7 +1,7 @@
 //! The flags of `decode`.
 
 use clap::Args;
-use ridgewalk::experiment::{Decode, Layers};
+use ridgewalk::experiment::{Decode, Layers, Speculate};
 use ridgewalk::format::Format;
 use ridgewalk::input::{counts, names, read_model};
 
@@ -30,6 +30,15 @@ pub struct DecodeArgs {
     /// Layers to run; the time of fewer than all is scaled up [default: as many as defeat the caches]
     #[arg(long, value_name = "N|all", value_parser = layers)]
     layers: Option<Layers>,
+    /// Drafted tokens to verify in one step. Makes the defaults --batch 1-32x2 --context 0 --prompt 0
+    #[arg(long, value_name = "LIST", value_parser = counts, help_heading = "Speculation")]
+    speculate: Option<List<usize>>,
+    /// The assumed chance that a drafted token is accepted, from 0 to 1 [default: 0.7]
+    #[arg(long, value_name = "X", requires = "speculate", help_heading = "Speculation")]
+    acceptance: Option<f64>,
+    /// The model that drafts, whose step is timed too [default: drafts are free]
+    #[arg(long, value_name = "MODEL", requires = "speculate", help_heading = "Speculation")]
+    draft: Option<String>,
     #[command(flatten)]
     pub measuring: Measuring,
     #[command(flatten)]
@@ -38,7 +47,15 @@ pub struct DecodeArgs {
 
 impl DecodeArgs {
     pub fn decode(&self) -> ridgewalk::Result<Decode> {
-        let default = Decode::new(read_model(&self.model)?);
+        let model = read_model(&self.model)?;
+        let default = match self.speculate.clone().map(Speculate::new) {
+            None => Decode::new(model),
+            Some(usual) => {
+                let acceptance = self.acceptance.unwrap_or(usual.acceptance);
+                let draft = self.draft.as_deref().map(read_model).transpose()?;
+                Decode::speculative(model, Speculate { acceptance, draft, ..usual })
+            }
+        };
         Ok(Decode {
             formats: self.format.clone().unwrap_or(default.formats),
             kv_formats: self.kv_format.clone().unwrap_or(default.kv_formats),
@@ -46,12 +63,12 @@ impl DecodeArgs {
             contexts: self.context.clone().unwrap_or(default.contexts),
             prompts: self.prompt.clone().unwrap_or(default.prompts),
             layers: self.layers.unwrap_or(default.layers),
-            model: default.model,
+            ..default
         })
     }
 }
 
-fn layers(text: &str) -> Result<Layers, &'static str> {
+pub fn layers(text: &str) -> Result<Layers, &'static str> {
     if text.trim().eq_ignore_ascii_case("all") {
         return Ok(Layers::All);
     }

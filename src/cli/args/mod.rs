@@ -5,6 +5,7 @@ mod common;
 mod decode;
 mod place;
 mod predict;
+mod serve;
 mod sweep;
 
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ pub use self::common::{Measuring, Output};
 use self::decode::DecodeArgs;
 use self::place::PlaceArgs;
 use self::predict::PredictArgs;
+use self::serve::ServeArgs;
 use self::sweep::SweepArgs;
 
 const LISTS: &str =
@@ -61,7 +63,7 @@ pub enum Command {
     #[command(after_help = format!("The lists are crossed. With none given, a tour changes one thing at a time.\n{LISTS}\n\nExamples:\n  ridgewalk attention\n  ridgewalk attention --kv-heads 32,8,mla --context 1k-32kx2 --batch 1 --phase decode"))]
     Attention(AttentionArgs),
     /// Run a whole model's decode and prefill steps on random weights, to see where batching stops paying
-    #[command(after_help = format!("{}\n{LISTS}\n\nExamples:\n  ridgewalk decode llama-3.2-1b\n  ridgewalk decode llama-3.1-8b --format q4_0 --batch 1-32x2 --context 0,4k\n  ridgewalk decode ./config.json --layers all", presets()))]
+    #[command(after_help = format!("{}\n{LISTS}\n\nExamples:\n  ridgewalk decode llama-3.2-1b\n  ridgewalk decode llama-3.1-8b --format q4_0 --batch 1-32x2 --context 0,4k\n  ridgewalk decode ./config.json --layers all\n  ridgewalk decode llama-3.1-8b --speculate 1-8 --draft llama-3.2-1b", presets()))]
     Decode(DecodeArgs),
     /// Say whether a model fits a device, and how fast it is likely to run there
     #[command(after_help = format!("{}\n{LISTS}\n{}", presets(), PredictArgs::help()))]
@@ -69,6 +71,9 @@ pub enum Command {
     /// Draw llama.cpp's measurements, or any kernel's, under the roofs, with their bound and headroom
     #[command(after_help = place::EXAMPLES)]
     Place(PlaceArgs),
+    /// Serve a stream of requests with static and with continuous batching, on the real engine
+    #[command(after_help = format!("{}\n\nExamples:\n  ridgewalk serve llama-3.2-1b\n  ridgewalk serve llama-3.1-8b --requests 64 --rate inf --max-batch 16\n  ridgewalk serve smollm2-135m --prompt 64-1k --kv-budget 64MiB", presets()))]
+    Serve(ServeArgs),
     /// Draw a saved run again, or rank and overlay several, without measuring
     #[command(
         after_help = "Examples:\n  ridgewalk report reports/example --open\n  ridgewalk report before.json after.json\n  ridgewalk report class/"

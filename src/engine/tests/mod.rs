@@ -4,4 +4,5 @@ mod batching;
 mod checkpoint;
 mod logits;
 mod running;
+mod serving;
 mod subject;

@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::engine::{Blueprint, Extent};
+use crate::engine::{Blueprint, Extent, RandomSource};
+use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::kernel::Kernels;
-use crate::measure::Pools;
+use crate::machine::Team;
+use crate::measure::{Pools, Rotation};
 use crate::model::{Action, Part, Program, Stage};
 use crate::units::Bytes;
 
@@ -21,6 +23,13 @@ pub enum Layers {
     Count(usize),
     /// All of them.
     All,
+}
+
+impl Layers {
+    pub(crate) fn validate(self) -> Result<()> {
+        let problem = || Error::Invalid("at least 1 layer must run".into());
+        (self != Self::Count(0)).then_some(()).ok_or_else(problem)
+    }
 }
 
 /// What the choice depends on.
@@ -86,6 +95,17 @@ impl Held {
         let copies = room.pools.copies(read(&layers));
         let extent = Extent { layers, expert_pool, table_rows: TABLE_ROWS };
         Self { blueprint: Blueprint::new(kernels, program, format, extent), copies }
+    }
+
+    /// How many layers run.
+    pub fn layers(&self) -> usize {
+        self.blueprint.extent.layers.len()
+    }
+
+    /// Makes the copies.
+    pub fn fill(&self, team: &Team, source: &RandomSource) -> Result<Rotation> {
+        let fill = |bytes: &mut [u8]| self.blueprint.fill(team, source, bytes);
+        Rotation::new(team, self.blueprint.len(), self.copies, fill)
     }
 
     pub fn bytes(&self) -> Bytes {

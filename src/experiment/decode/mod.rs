@@ -1,24 +1,31 @@
 //! Does batching come free for a whole model, and where does its time go?
 
 mod case;
+mod costing;
 mod extent;
 mod plan;
+mod speculate;
 mod task;
 mod workload;
 
-use itertools::{Itertools, iproduct};
+use itertools::{Itertools, chain, iproduct};
 
 pub use self::case::DecodeCase;
+pub(super) use self::costing::Costing;
 pub use self::extent::Layers;
+pub(super) use self::extent::{Held, Room};
 use self::plan::Plan;
+pub use self::speculate::Speculate;
 use self::task::Steps;
 pub use self::workload::DecodeWorkload;
 use super::session::{self, Progress, Session, Settings};
 use crate::error::Result;
 use crate::format::Format;
 use crate::machine::{Machine, Team};
+use crate::measure::Subject;
 use crate::model::{Load, Model};
-use crate::record::{Command, ModelSummary, Phase, Record};
+use crate::record::{Command, ModelSummary, Phase, Point, Record};
+use crate::units::Bytes;
 
 /// A model's decode and prefill steps, on seeded random weights that are cold in DRAM. The lists are crossed.
 ///
@@ -55,6 +62,13 @@ pub struct Decode {
     pub prompts: Vec<usize>,
     /// How many of its layers to run.
     pub layers: Layers,
+    /// Adds the steps of speculative decoding beside each decode step.
+    pub speculate: Option<Speculate>,
+}
+
+/// q4_0, or the format nearest to the model's file.
+pub(super) fn usual_format(model: &Model) -> Format {
+    model.stored.as_ref().map_or(Format::Q4_0, |stored| stored.stand_in)
 }
 
 impl Decode {
@@ -63,12 +77,13 @@ impl Decode {
     pub fn new(model: Model) -> Self {
         let trained = model.architecture.trained_context;
         Self {
-            formats: vec![model.stored.as_ref().map_or(Format::Q4_0, |stored| stored.stand_in)],
+            formats: vec![usual_format(&model)],
             kv_formats: vec![Format::F16],
             batches: vec![1, 2, 4, 8, 16, 32, 64],
             contexts: vec![0, if trained > 4096 { 4096 } else { trained / 2 }],
             prompts: vec![trained.min(512)],
             layers: Layers::Enough,
+            speculate: None,
             model,
         }
     }
@@ -80,19 +95,36 @@ impl Decode {
         settings: &Settings,
         progress: Progress,
     ) -> Result<Record> {
-        let plan = Plan::new(machine, settings, self)?;
+        let of_draft = self.of_draft().map(|it| Plan::new(machine, settings, &it, Bytes(0)));
+        let draft = of_draft.transpose()?;
+        let plan =
+            Plan::new(machine, settings, self, draft.as_ref().map_or(Bytes(0), |it| it.bytes))?;
         let mut session = Session::new(Command::Decode, machine, settings, plan.pools, progress);
         session.record.model = Some(ModelSummary::new(&self.model, &plan.program));
+        let drafter = draft.as_ref().map(|plan| &plan.program);
+        session.record.drafting =
+            self.speculate.as_ref().map(|it| it.summary(&self.model, drafter));
         session.for_each_team(|session, team| {
             let workload = DecodeWorkload::new(team, &plan)?;
+            let drafts = draft.as_ref().map(|plan| DecodeWorkload::new(team, plan)).transpose()?;
             let mut survey = session.survey(team)?;
+            let mut add = |subject, plan, workload, case| {
+                let task = Steps::new(team, plan, workload, case);
+                survey.add_mixed_point(subject, &[plan.costing(case).attention], task);
+            };
             for &case in &plan.cases {
-                let task = Steps::new(team, &plan, &workload, case);
-                survey.add_mixed_point(
-                    plan.subject(case),
-                    &[plan.attention_arithmetic(case)],
-                    task,
-                );
+                // A draft's step is visited next to the steps that it is added to.
+                if let Some((plan, workload)) = draft.as_ref().zip(drafts.as_ref())
+                    && plan.cases.contains(&case)
+                {
+                    add(
+                        Subject { kernel: Point::DRAFT.into(), ..plan.subject(case) },
+                        plan,
+                        workload,
+                        case,
+                    );
+                }
+                add(plan.subject(case), &plan, &workload, case);
             }
             session.take(survey)
         })
@@ -105,17 +137,28 @@ impl Decode {
         settings: &Settings,
         team: &Team,
     ) -> Result<DecodeWorkload> {
-        DecodeWorkload::new(team, &Plan::new(machine, settings, self)?)
+        DecodeWorkload::new(team, &Plan::new(machine, settings, self, Bytes(0))?)
     }
 
     /// Every point that will run, or why there can be none.
     pub fn cases(&self) -> Result<Vec<DecodeCase>> {
-        let lens =
-            [self.formats.len(), self.kv_formats.len(), self.contexts.len(), self.batches.len()];
+        self.speculate.iter().try_for_each(Speculate::validate)?;
+        let steps = 1 + self.speculate.as_ref().map_or(0, |it| it.drafts.len());
+        let lens = [
+            self.formats.len(),
+            self.kv_formats.len(),
+            self.contexts.len(),
+            self.batches.len(),
+            steps,
+        ];
         session::check_points(lens.into_iter().fold(1, usize::saturating_mul).max(1))?;
         self.batches.iter().try_for_each(|&batch| session::check_batch(batch))?;
         let decodes = iproduct!(&self.contexts, &self.batches)
-            .map(|(&context, &batch)| (Phase::Decode, Load::decode(batch, context)));
+            .map(|(&context, &batch)| Load::decode(batch, context))
+            .flat_map(|plain| {
+                chain!([plain], self.speculate.iter().flat_map(move |it| it.verifying(plain)))
+            })
+            .map(|load| (Phase::Decode, load));
         let prefills = self
             .prompts
             .iter()

@@ -7,11 +7,12 @@ use itertools::Itertools;
 
 use super::Decode;
 use super::case::DecodeCase;
+use super::costing::Costing;
 use super::extent::{Held, Layers, Room};
 use crate::engine::{CacheSize, Engine};
 use crate::error::{Error, Result};
 use crate::experiment::session::{self, Settings};
-use crate::format::{Arithmetic, Format};
+use crate::format::Format;
 use crate::kernel::{Kernels, PageLayout};
 use crate::machine::Machine;
 use crate::measure::{Pools, Subject};
@@ -30,6 +31,8 @@ pub(super) struct Plan {
     pub program: Program,
     pub cases: Vec<DecodeCase>,
     pub pools: Pools,
+    /// The memory that it takes.
+    pub bytes: Bytes,
     pub held: BTreeMap<Format, Arc<Held>>,
     pub caches: BTreeMap<Format, CacheSize>,
     pub kernels: Kernels,
@@ -39,13 +42,17 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(machine: &Machine, settings: &Settings, decode: &Decode) -> Result<Self> {
+    /// `beside` is memory that another model takes.
+    pub fn new(
+        machine: &Machine,
+        settings: &Settings,
+        decode: &Decode,
+        beside: Bytes,
+    ) -> Result<Self> {
         let (program, cases, kernels) =
             (decode.model.architecture.lower()?, decode.cases()?, &settings.kernels);
         session::check_points(cases.len() * settings.threads.len())?;
-        if decode.layers == Layers::Count(0) {
-            return Err(Error::Invalid("at least 1 layer must run".into()));
-        }
+        decode.layers.validate()?;
         let heads = program.architecture().attention.cached(None);
         let layout =
             |&format: &Format| Ok((format, PageLayout::new(kernels, heads, format, PAGE_TOKENS)?));
@@ -81,8 +88,7 @@ impl Plan {
             };
             let held: BTreeMap<_, _> = decode.formats.iter().unique().map(choose).collect();
             let copies = held.values().map(|held| held.copies).max().unwrap_or(1);
-            let layers =
-                held.values().map(|held| held.blueprint.extent.layers.len()).max().unwrap_or(1);
+            let layers = held.values().map(|held| held.layers()).max().unwrap_or(1);
             let size = |(&format, layout)| {
                 (
                     format,
@@ -105,15 +111,16 @@ impl Plan {
             Layers::Enough => "use fewer or smaller formats, a smaller batch or a shorter prompt",
             _ => "run fewer layers, or use a smaller format, batch, context or prompt",
         };
-        let pools = Pools::plan_with(machine, remedy, |pools| {
-            arrange(pools).2 + workspace * layouts.len() as u64 + scratch
-        })?;
+        let demand = |pools| arrange(pools).2 + workspace * layouts.len() as u64 + scratch;
+        let pools = Pools::plan_with(machine, remedy, |pools| demand(pools) + beside)?;
+        let bytes = demand(pools);
         let (held, caches, _) = arrange(pools);
         let (kernels, memory) = (kernels.clone(), machine.host().memory_bytes);
         let plan = Self {
             program,
             cases,
             pools,
+            bytes,
             held,
             caches,
             kernels,
@@ -143,11 +150,17 @@ impl Plan {
     }
 
     pub fn layers_run(&self, case: DecodeCase) -> usize {
-        self.held[&case.format].blueprint.extent.layers.len()
+        self.held[&case.format].layers()
     }
 
-    pub fn attention_arithmetic(&self, case: DecodeCase) -> Arithmetic {
-        self.layouts[&case.kv_format].arithmetic()
+    pub fn costing(&self, case: DecodeCase) -> Costing<'_> {
+        Costing {
+            program: &self.program,
+            held: &self.held[&case.format],
+            storage: case.storage(),
+            products: self.kernels.arithmetic(case.format),
+            attention: self.layouts[&case.kv_format].arithmetic(),
+        }
     }
 
     pub fn subject(&self, case: DecodeCase) -> Subject {

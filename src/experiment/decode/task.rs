@@ -6,9 +6,7 @@ use super::workload::DecodeWorkload;
 use crate::engine::{Profile, Request};
 use crate::error::Result;
 use crate::machine::Team;
-use crate::measure::{Breakdown, Share, Task};
-use crate::model::{OperatorCost, Routing};
-use crate::record::Source;
+use crate::measure::{Breakdown, Task};
 
 /// Runs steps, and adds up their profiles.
 pub(super) struct Steps<'a> {
@@ -50,25 +48,11 @@ impl Task for Steps<'_> {
     }
 
     fn take_breakdown(&mut self) -> Option<Breakdown> {
-        let (plan, case, sum) = (self.plan, self.case, std::mem::take(&mut self.sum));
-        let count = std::mem::take(&mut self.count).max(1) as f64;
-        let touched = sum.experts_touched / count;
-        let share = |OperatorCost { role, cost, .. }| Share {
-            role,
-            arithmetic: if role.attends() {
-                plan.attention_arithmetic(case)
-            } else {
-                plan.kernels.arithmetic(case.format)
-            },
-            cost,
-            seconds: sum.seconds[role as usize] * count.recip(),
+        let (sum, count) = (std::mem::take(&mut self.sum), std::mem::take(&mut self.count).max(1));
+        let mean = Profile {
+            seconds: sum.seconds.map(|seconds| seconds * (count as f64).recip()),
+            experts_touched: sum.experts_touched / count as f64,
         };
-        let costs = plan.program.costs(case.storage(), &[case.load], Routing::Counted(touched));
-        let whole = plan.layers_run(case) == plan.program.architecture().layers.len();
-        Some(Breakdown {
-            shares: costs.into_iter().map(share).collect(),
-            experts_touched: (touched > 0.0).then_some(touched),
-            source: if whole { Source::Measured } else { Source::Extrapolated },
-        })
+        Some(self.plan.costing(self.case).breakdown(&[self.case.load], mean))
     }
 }

@@ -52,11 +52,7 @@ impl DecodeWorkload {
         let loads = || plan.cases.iter().map(|case| case.load);
         let mut weights = BTreeMap::new();
         for (&format, held) in &plan.held {
-            let fill = |bytes: &mut [u8]| held.blueprint.fill(team, &source, bytes);
-            weights.insert(
-                format,
-                (Arc::clone(held), Rotation::new(team, held.blueprint.len(), held.copies, fill)?),
-            );
+            weights.insert(format, (Arc::clone(held), held.fill(team, &source)?));
         }
         let deepest = plan
             .held

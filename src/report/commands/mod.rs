@@ -6,6 +6,7 @@ pub mod overlay;
 mod place;
 mod predict;
 mod roofs;
+mod serve;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ pub fn describe(record: &Record) -> Document {
     match record.command {
         Command::Sweep => sweep::describe(record),
         Command::Roofs => roofs::describe(record),
+        Command::Serve => serve::describe(record),
         Command::Attention => attention::describe(record),
         Command::Predict => predict::describe(record),
         Command::Decode => decode::describe(record),

@@ -7,7 +7,6 @@ use crate::report::steps::{self, Step};
 
 pub fn points(record: &Record) -> Sheet {
     let steps = Sheet::of("points", record.points.iter().map(|point| point.model.as_ref()))
-        .optional("model", |_| record.model.as_ref().map(|model| &model.name))
         .optional("phase", |&step| Some(step?.phase))
         .optional("context", |&step| Some(step?.context))
         .optional("new_tokens", |&step| Some(step?.new_tokens))
@@ -24,7 +23,9 @@ pub fn points(record: &Record) -> Sheet {
             Some(step?.tokens_per_second_per_sequence)
         })
         .optional("overhead_seconds", |&step| Some(step?.overhead_seconds.0));
-    spreadsheet::points(record).joined(steps.finish())
+    let names = Sheet::of("points", &record.points)
+        .optional("model", |point| Some(&record.model_of(point)?.name));
+    spreadsheet::points(record).joined(names.finish()).joined(steps.finish())
 }
 
 pub fn operators(record: &Record) -> Sheet {
@@ -33,6 +34,7 @@ pub fn operators(record: &Record) -> Sheet {
     Sheet::of("operators", rows)
         .column("threads", |(step, _)| record.roofs[step.point.roofs].threads)
         .column("source", |(step, _)| step.point.source)
+        .column("kernel", |(step, _)| &step.point.kernel)
         .column("format", |(step, _)| step.point.format)
         .column("kv_format", |(step, _)| step.model.kv_format)
         .column("phase", |(step, _)| step.model.phase)

@@ -1,22 +1,9 @@
 use itertools::Itertools;
 
 use crate::record::{Command, Limit, ModelStep, Record};
-use crate::report::fixtures::{self, Decode};
-use crate::report::{self, Terminal, commands, spreadsheet};
+use crate::report::fixtures::{self, Decode, check, text};
+use crate::report::{self, commands, spreadsheet};
 use crate::units::{Bytes, Seconds};
-
-/// The terminal's report at 80 columns, on one line.
-fn text(record: &Record) -> String {
-    let styled = report::text(record, Terminal { columns: 80 });
-    anstream::adapter::strip_str(&styled).to_string().split_whitespace().join(" ")
-}
-
-#[track_caller]
-fn check(record: &Record, said: &[&str], unsaid: &[&str]) {
-    let text = text(record);
-    said.iter().for_each(|words| assert!(text.contains(words), "no {words:?} in:\n{text}"));
-    unsaid.iter().for_each(|words| assert!(!text.contains(words), "{words:?} in:\n{text}"));
-}
 
 #[test]
 fn the_default_run_says_where_batching_stops_and_why() {

@@ -56,6 +56,9 @@ pub enum Error {
         "the model's activations are no longer ordinary numbers, so no figure is reported; check the scales in its config"
     )]
     NotFinite,
+    /// The run was told to stop, and had nothing to show yet.
+    #[error("interrupted before any point was measured, so nothing is saved")]
+    Interrupted,
     /// A model cannot be had from Hugging Face.
     #[error("{id}: {problem}")]
     Hub {

@@ -210,6 +210,56 @@ fn a_closed_pipe_is_no_failure_and_the_files_are_saved() {
     assert_eq!(folder.files_of("run"), SWEEP.files);
 }
 
+#[test]
+fn runs_that_save_at_the_same_moment_are_all_kept() {
+    for out in ["", "--out shared"] {
+        let folder = Folder::with_record(SWEEP.record_text());
+        let start = |label| {
+            let mut command = folder.command(&format!("report saved.json --label {label} {out}"));
+            command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+        };
+        let runs: Vec<_> = (0..6).map(start).collect();
+        // One that starts after another has saved in its --out is refused before it does any work.
+        let codes: Vec<_> = runs.into_iter().map(|mut run| run.wait().unwrap().code()).collect();
+        assert!(codes.iter().all(|&code| code == Some(0) || code == Some(2) && !out.is_empty()));
+        let files = walkdir::WalkDir::new(folder.path(".")).into_iter().flatten();
+        let saved = files.filter(|file| file.file_name() == "run.json").count();
+        assert_eq!(saved, codes.iter().filter(|&&code| code == Some(0)).count());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn with_no_room_for_any_file_the_record_is_printed() {
+    let folder = Folder::with_record(SWEEP.record_text());
+    let script = "trap '' XFSZ; ulimit -f 1; exec \"$0\" report saved.json --out run";
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_ridgewalk")]).current_dir(folder.path("."));
+    let output = shell.output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("run: cannot be written"));
+    assert!(String::from_utf8(output.stdout).unwrap().ends_with(SWEEP.record_text()));
+    assert!(folder.list("run").is_empty());
+}
+
+#[test]
+fn completions_know_the_commands_the_flags_and_their_names() {
+    for shell in ["bash", "zsh", "Fish"] {
+        let script = Folder::new().run(&format!("completions {shell}"));
+        for word in ["predict", "kv-format", "q4_0", "continuous", "rtx-4090", "avx512"] {
+            assert!(script.contains(word), "{shell} lacks {word}");
+        }
+    }
+}
+
+#[test]
+fn every_help_has_examples() {
+    for command in " sweep roofs attention decode serve predict place report completions".split(' ')
+    {
+        assert!(Folder::new().run(&format!("{command} --help")).contains("Examples:"), "{command}");
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn open_warns_only_where_the_desktop_has_no_launcher() {

@@ -75,12 +75,12 @@ fn speculation_adds_verifying_and_draft_steps_to_decode() {
     let record = run.record();
     let points = &record["points"];
     assert_eq!(column(points, "new_tokens"), json!([1, 1, 2, 4, 1, 1, 2, 4]));
-    assert_eq!([&points[0]["kernel"], &points[1]["kernel"]], ["draft", "model"]);
+    assert_eq!([&points[0]["kernel"], &points[1]["kernel"]], ["model", "draft"]);
     // Every drafted token goes through the output head too.
-    assert!((number(&points[3]["flops"]) / number(&points[1]["flops"]) - 4.0).abs() < 0.01);
-    assert_eq!(record["findings"]["scaling"][0]["points"], json!([1, 5]));
+    assert!((number(&points[3]["flops"]) / number(&points[0]["flops"]) - 4.0).abs() < 0.01);
+    assert_eq!(record["findings"]["scaling"][0]["points"], json!([0, 4]));
     let first = &record["findings"]["speculation"][0]["batches"][0];
-    assert_eq!([&first["draft"], &first["plain"]], [0, 1]);
+    assert_eq!([&first["draft"], &first["plain"]], [1, 0]);
     assert_eq!(column(&first["cycles"], "expected_tokens"), json!([1.5, 1.875]));
     assert!(run.text.contains("The acceptance of 50% is assumed") && !run.text.contains("be free"));
     run.assert_report_draws_it_again();

@@ -29,10 +29,11 @@ pub(super) fn find(record: &Record) -> Vec<Disturbance> {
             Sorted::from_iter(Round::steady_only(&roofs.rounds, shares)).spread()
         };
         let points = record.points.iter().filter(|point| point.roofs == index);
-        // A server's rounds hold different steps, so only its probes can show a busy machine.
-        let (spread, widest) = match record.command {
-            Command::Serve => (swing(roofs), WIDEST_SWING),
-            _ => (median(points.map(spread_of_share)), WIDEST_SPREAD),
+        // A server's rounds hold different steps, so there too only the probes can show a busy machine.
+        let (spread, widest) = if record.command == Command::Serve || record.points.is_empty() {
+            (swing(roofs), WIDEST_SWING)
+        } else {
+            (median(points.map(spread_of_share)), WIDEST_SPREAD)
         };
         if spread > widest {
             found.push(Disturbance::Scatter { roofs: index, spread });

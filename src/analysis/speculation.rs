@@ -34,11 +34,13 @@ pub(super) fn of_each_series(record: &Record) -> Vec<Speculation> {
     }
     let judge = |batches: BTreeMap<_, Steps>| {
         let weigh = |steps| weigh(record, drafting.assumed_acceptance, steps);
-        let batches = batches.values().map(weigh).collect_vec();
+        // An interrupted run may have stopped at a plain step.
+        let verified = batches.values().filter(|steps| steps.verifying.len() > 1);
+        let batches = verified.map(weigh).collect_vec();
         let losing = batches.iter().rev().take_while(|batch| batch.best_k == 0);
         Speculation { stops_paying_at_batch: losing.last().map(|it| it.batch), batches }
     };
-    series.into_values().map(judge).collect()
+    series.into_values().map(judge).filter(|series| !series.batches.is_empty()).collect()
 }
 
 fn weigh(record: &Record, acceptance: f64, steps: &Steps) -> SpeculatedBatch {

@@ -15,21 +15,44 @@ pub fn labelled(record: Record, output: &Output) -> Record {
 
 /// Saves and prints. Neither's failure stops the other.
 pub fn deliver(record: &Record, destination: &Destination, output: &Output) -> Result<()> {
-    let saved = destination.save(record);
-    let text =
+    let mut text =
         if output.json { report::json(record) } else { report::text(record, Terminal::detect()) };
+    let saved = destination.save(record).inspect_err(|_| {
+        // The measurement must outlive a disk that filled up while it ran.
+        match rescue(record) {
+            Some(folder) => note(&format!("The run is saved in {} instead.", folder.display())),
+            None if output.json => {}
+            None => {
+                text += &format!(
+                    "\nNo folder can be written, so here is run.json:\n{}",
+                    report::json(record)
+                )
+            }
+        }
+    });
     announce(&text, saved, output)
+}
+
+fn rescue(record: &Record) -> Option<PathBuf> {
+    let folder = tempfile::TempDir::with_prefix("ridgewalk-").ok()?;
+    Destination::new(Some(folder.path())).ok()?.save(record).ok()?;
+    Some(folder.keep())
 }
 
 /// Prints `text`, and says where the files were `saved`.
 pub fn announce(text: &str, saved: Result<PathBuf>, output: &Output) -> Result<()> {
-    let printed = anstream::stdout().write_all(text.as_bytes());
+    let printed = print(text);
     let folder = saved?;
     note(&format!("\nSaved report.html, with its data and charts, in {}", folder.display()));
     if output.open {
         open_page(&folder.join(Destination::PAGE));
     }
-    match printed {
+    printed
+}
+
+/// A reader that has gone, as `head` does, is no failure.
+pub fn print(text: &str) -> Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::File { path: "standard output".into(), problem: cause.to_string() })
         }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::input::Device;
 use crate::machine::Machine;
-use crate::measure::{Demand, Pools};
+use crate::measure::Pools;
 use crate::record::{Command, Profile, Record, Roofs};
 use crate::units::Bytes;
 
@@ -37,6 +37,7 @@ pub(super) fn record_under(
                 let profiled = |roofs| Roofs { profile: profile.clone(), ..roofs };
                 record.roofs.extend(own.roofs.into_iter().map(profiled));
                 record.findings.disturbances = own.findings.disturbances;
+                record.partial = own.partial;
                 measured = true;
             }
         }
@@ -58,22 +59,12 @@ fn measure(
     progress: Progress,
 ) -> Result<Record> {
     settings.validate()?;
-    let demand = Demand {
-        rotating: vec![Pools::PROBE_STEP],
-        sparsity: 1,
-        fixed: Bytes(0),
-        remedy: "free some memory, or name a --device",
-    };
-    let pools = Pools::plan(machine, &demand)?;
-    let mut session = Session::new(command, machine, settings, pools, progress);
-    for &threads in &settings.threads {
-        machine.workers(threads)?.run(|team| {
-            let mut survey = session.survey(team)?;
-            for &format in Format::VARIANTS {
-                survey.add_peak(settings.kernels.arithmetic(format));
-            }
-            session.take(survey)
-        })?;
-    }
-    Ok(session.record)
+    let pools = Pools::plan_with(machine, "free some memory, or name a --device", |_| Bytes(0))?;
+    Session::new(command, machine, settings, pools, progress).for_each_team(|session, team| {
+        let mut survey = session.survey(team)?;
+        for &format in Format::VARIANTS {
+            survey.add_peak(settings.kernels.arithmetic(format));
+        }
+        session.take(survey)
+    })
 }

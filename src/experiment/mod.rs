@@ -18,6 +18,7 @@
 //! ```
 
 mod attention;
+mod custom;
 mod decode;
 mod devices;
 mod place;
@@ -28,10 +29,11 @@ mod session;
 mod sweep;
 
 pub use self::attention::{Attention, AttentionCase, AttentionWorkload};
+pub use self::custom::{CustomKernel, custom};
 pub use self::decode::{Decode, DecodeCase, DecodeWorkload, Layers, Speculate};
 pub use self::place::Place;
 pub use self::predict::Predict;
 pub use self::roofs::roofs;
 pub use self::serve::{Arrivals, Serve, simulate};
-pub use self::session::{Progress, Settings};
+pub use self::session::{Interrupt, Progress, Settings};
 pub use self::sweep::{Case, Sweep, Workload};

@@ -25,7 +25,7 @@ pub fn roofs(machine: &Machine, settings: &Settings, progress: Progress) -> Resu
     settings.validate()?;
     let fixed = working_sets(&machine.host().caches).map(|(_, bytes)| bytes).sum();
     let demand = Demand {
-        rotating: vec![Pools::PROBE_STEP],
+        rotating: vec![Pools::probe_step(machine.host().cores)],
         sparsity: 1,
         fixed,
         remedy: "free some memory",
@@ -47,18 +47,9 @@ pub fn roofs(machine: &Machine, settings: &Settings, progress: Progress) -> Resu
                 survey.add_ceiling("f32, 1 thread".into(), Probe::peak_alone(kernels));
             }
             survey.add_ceiling("f32, no SIMD".into(), Probe::scalar_peak(team, kernels));
-            let landmark = Subject {
-                kernel: "vector add".into(),
-                format: Format::F32,
-                arithmetic: Arithmetic::F32,
-                shape: None,
-                attention: None,
-                model: None,
-                batch: 1,
-                cost: VectorAdd::COST,
-                ceiling: None,
-            };
-            survey.add_point(landmark, VectorAdd::new(team, kernels, cold, pools)?);
+            let add = VectorAdd::new(team, kernels, cold, pools)?;
+            let landmark = Subject::new("vector add", Format::F32, Arithmetic::F32, add.cost());
+            survey.add_point(landmark, add);
             session.take(survey)
         },
     )

@@ -1,14 +1,44 @@
 //! What every measuring experiment shares: its settings, and the way from surveys to a record.
 
+use std::cell::Cell;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use crate::analysis;
 use crate::error::{Error, Result};
 use crate::kernel::Kernels;
 use crate::machine::{Machine, Team, Workers};
-use crate::measure::{Effort, Pools, Probe, Survey};
+use crate::measure::{Checkpoint, Effort, Pools, Probe, Survey};
 use crate::record::{Command, Findings, Point, Record, Roofs, SCHEMA};
 
 /// Hears the share of a run that is done, from 0 to 1.
 pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
+
+/// Stops a run from another thread. The run ends after its current step, with a [partial](Record::partial) record.
+///
+/// ```
+/// use ridgewalk::experiment::{self, Settings};
+///
+/// let machine = ridgewalk::machine::Machine::detect();
+/// let settings = Settings::for_machine(&machine);
+/// let stop_early = |done| if done > 0.05 { settings.interrupt.request() };
+/// assert!(experiment::roofs(&machine, &settings, &stop_early)?.partial);
+/// # Ok::<(), ridgewalk::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// Tells every run that holds a clone of it to stop.
+    pub fn request(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    fn is_requested(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
 
 /// How to measure.
 #[derive(Clone, Debug)]
@@ -21,6 +51,8 @@ pub struct Settings {
     pub quick: bool,
     /// The seed of the random inputs.
     pub seed: u64,
+    /// A way to end the run early.
+    pub interrupt: Interrupt,
 }
 
 impl Settings {
@@ -34,6 +66,7 @@ impl Settings {
             kernels: Kernels::best(),
             quick: false,
             seed: 1,
+            interrupt: Interrupt::default(),
         }
     }
 
@@ -78,6 +111,7 @@ pub(super) fn blank_record(command: Command, machine: &Machine, settings: &Setti
         created: format!("{:.0}", jiff::Timestamp::now()),
         seed: settings.seed,
         quick: settings.quick,
+        partial: false,
         machine: machine.host().clone(),
         model: None,
         serving: None,
@@ -117,7 +151,15 @@ impl<'a> Session<'a> {
         measure: impl Fn(&mut Self, &Team) -> Result<()> + Sync,
     ) -> Result<Record> {
         for &threads in &self.settings.threads {
-            self.machine.workers(threads)?.run(|team| measure(&mut self, team))?;
+            match self.machine.workers(threads)?.run(|team| measure(&mut self, team)) {
+                Err(Error::Interrupted) if !self.record.roofs.is_empty() => {
+                    self.record.partial = true
+                }
+                outcome => outcome?,
+            }
+            if self.record.partial {
+                break;
+            }
         }
         analysis::conclude(&mut self.record);
         Ok(self.record)
@@ -139,17 +181,23 @@ impl<'a> Session<'a> {
     /// Runs `survey`, and adds its roofs and points to the record.
     pub fn take(&mut self, survey: Survey) -> Result<()> {
         let effort = if self.settings.quick { Effort::QUICK } else { Effort::FULL };
-        self.add(|device, index, progress| survey.run(device, index, effort, progress))
+        self.add(|device, index, checkpoint| survey.run(device, index, effort, checkpoint))
     }
 
     /// Adds what `measure` returns. It is told the device, the entry that its roofs will have, and where to report progress.
     pub fn add(
         &mut self,
-        measure: impl FnOnce(&str, usize, &dyn Fn(f64)) -> Result<(Roofs, Vec<Point>)>,
+        measure: impl FnOnce(&str, usize, Checkpoint) -> Result<(Roofs, Vec<Point>)>,
     ) -> Result<()> {
         let (index, count) = (self.record.roofs.len(), self.settings.threads.len());
-        let progress = |share| (self.progress)((index as f64 + share) / count as f64);
-        let (roofs, points) = measure(&self.record.machine.cpu, index, &progress)?;
+        let stopped = Cell::new(false);
+        let checkpoint = |share| {
+            (self.progress)((index as f64 + share) / count as f64);
+            stopped.set(self.settings.interrupt.is_requested());
+            if stopped.get() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let (roofs, points) = measure(&self.record.machine.cpu, index, &checkpoint)?;
+        self.record.partial = stopped.get();
         self.record.roofs.push(roofs);
         self.record.points.extend(points);
         Ok(())

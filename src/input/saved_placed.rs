@@ -19,7 +19,11 @@ fn sound_point(record: &Record, point: &PlacedPoint) -> bool {
     let figures =
         [point.seconds.map(|seconds| seconds.0), point.efficiency, point.batch.map(|n| n as f64)];
     point.roofs < record.roofs.len()
-        && matches!(point.source, Source::Predicted | Source::Imported)
+        && matches!(
+            (record.command, point.source),
+            (Command::Predict, Source::Predicted)
+                | (Command::Place, Source::Imported | Source::Measured)
+        )
         && counts.into_iter().chain(figures.into_iter().flatten()).all(plausible)
         && point.step.as_ref().is_none_or(sound_step)
         && (record.command != Command::Predict || sound_prediction(record, point))

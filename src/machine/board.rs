@@ -8,6 +8,7 @@
 use std::cell::UnsafeCell;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::RwLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
@@ -29,6 +30,7 @@ pub(super) struct Job<'a> {
 }
 
 const DISMISSED: u64 = u64::MAX;
+const RESTING: u64 = u64::MAX - 1;
 
 pub(super) struct Board {
     notice: CachePadded<Notice>,
@@ -36,6 +38,9 @@ pub(super) struct Board {
     /// For each worker, the slices that it has finished in all jobs so far.
     finished: Vec<CachePadded<AtomicUsize>>,
     panicked: CachePadded<AtomicBool>,
+    /// Held by the leader while the helpers are to sleep.
+    rest: RwLock<()>,
+    sleepers: AtomicUsize,
 }
 
 /// On one cache line, so that a helper learns of a job in one transfer.
@@ -61,6 +66,8 @@ impl Board {
             queue: Queue::new(workers),
             finished: (0..workers).map(|_| CachePadded::default()).collect(),
             panicked: CachePadded::default(),
+            rest: RwLock::default(),
+            sleepers: AtomicUsize::new(0),
         }
     }
 
@@ -87,6 +94,19 @@ impl Board {
         assert!(!self.panicked.load(Relaxed), "a worker panicked");
     }
 
+    /// Puts the helpers to sleep while `work` runs, which must post no job. Only the leader may call it.
+    pub fn rest<R>(&self, work: impl FnOnce() -> R) -> R {
+        let asleep = self.rest.write();
+        let last_job = self.notice.ticket.swap(RESTING, Release);
+        let result = work();
+        // Nothing is left of that job, so a helper that takes it for a new one claims nothing.
+        self.notice.ticket.store(last_job, Release);
+        drop(asleep);
+        // The next job may be timed, and must not pay for their waking.
+        wait_for(&mut Foresight::default(), || (self.sleepers.load(Relaxed) == 0).then_some(()));
+        result
+    }
+
     pub fn dismiss(&self) {
         self.notice.ticket.store(DISMISSED, Release);
     }
@@ -101,6 +121,12 @@ impl Board {
             });
             if seen == DISMISSED {
                 return;
+            } else if seen == RESTING {
+                self.sleepers.fetch_add(1, Relaxed);
+                drop(self.rest.read());
+                self.sleepers.fetch_sub(1, Relaxed);
+                seen = 0;
+                continue;
             }
             let ticket = Ticket { job: seen / NEXT_JOB, grain: (seen % NEXT_JOB) as usize };
             if let Some((upcoming, _)) = self.take_part(ticket, worker) {

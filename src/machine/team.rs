@@ -105,6 +105,11 @@ impl Team<'_> {
         self.upcoming.set(upcoming);
     }
 
+    /// Runs `work` with the other threads asleep, so that their cores are free. It must not use the team.
+    pub(crate) fn rest<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.board.rest(work)
+    }
+
     /// Runs `work` on disjoint claims that cover `0..units`.
     pub(crate) fn share(&self, units: usize, work: impl Fn(Range<usize>) + Sync) {
         self.share_with(units, |_| (), |(), claim| work(claim));
@@ -212,6 +217,17 @@ mod tests {
                 }
             });
         }
+    }
+
+    #[test]
+    fn helpers_come_back_from_a_rest() {
+        let all_inside = Barrier::new(3);
+        Workers::start(3, 2, None).unwrap().run(|team| {
+            for pause in [0, 0, 20, 0] {
+                team.rest(|| std::thread::sleep(std::time::Duration::from_millis(pause)));
+                team.share(3, |_| _ = all_inside.wait());
+            }
+        });
     }
 
     #[test]

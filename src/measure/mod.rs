@@ -12,6 +12,6 @@ pub(crate) use self::breakdown::{Breakdown, Share};
 pub(crate) use self::matrix::Matrix;
 pub(crate) use self::probe::{Probe, VectorAdd};
 pub(crate) use self::rotation::{Demand, Pools, Rotation};
-pub(crate) use self::sampler::{Effort, Task, Timed};
+pub(crate) use self::sampler::{Checkpoint, Clock, Effort, Task, Timed};
 pub(crate) use self::survey::{Subject, Survey};
 pub(crate) use self::watch::Watch;

@@ -59,15 +59,14 @@ const TURNS: usize = 1024;
 impl<'a> Probe<'a> {
     /// The buffer that DRAM probes read.
     pub fn cold_data(team: &Team, pools: Pools) -> Result<Rc<Rotation>> {
-        let copies = pools.probe_copies();
-        Rotation::new(team, Pools::PROBE_STEP.0 as usize, copies, |first| fill(team, first))
-            .map(Rc::new)
+        let (step, copies) = pools.probe_rotation(team.at_once());
+        Rotation::new(team, step.0 as usize, copies, |first| fill(team, first)).map(Rc::new)
     }
 
     /// Reads from DRAM and stores nothing, as decode does.
     pub fn dram(team: &'a Team, kernels: &'a Kernels, data: Rc<Rotation>) -> Self {
         const UNIT: usize = 16 * READ_GRAIN;
-        Self::fastest_read(Pools::PROBE_STEP, None, move |pattern| {
+        Self::fastest_read(Bytes(data.len() as u64), None, move |pattern| {
             let data = data.next();
             team.share(data.len() / UNIT, |claim| {
                 black_box(kernels.read(&data[claim.start * UNIT..claim.end * UNIT], pattern));
@@ -77,8 +76,9 @@ impl<'a> Probe<'a> {
 
     /// As [`Self::dram`], on the leading thread alone.
     pub fn dram_alone(kernels: &'a Kernels, data: Rc<Rotation>) -> Self {
-        Self::fastest_read(Pools::PROBE_STEP, None, move |pattern| {
-            _ = black_box(kernels.read(data.next(), pattern))
+        let step = Pools::probe_step(1);
+        Self::fastest_read(step, None, move |pattern| {
+            _ = black_box(kernels.read(data.next_part(step.0 as usize), pattern))
         })
     }
 
@@ -168,10 +168,6 @@ pub(crate) struct VectorAdd<'a> {
 }
 
 impl<'a> VectorAdd<'a> {
-    const LEN: usize = Pools::PROBE_STEP.0 as usize / 4;
-    pub const COST: Cost =
-        Cost { flops: Flops(Self::LEN as u64), bytes: Bytes(12 * Self::LEN as u64) };
-
     /// Reads the probes' buffer, and writes a rotation of its own.
     pub fn new(
         team: &'a Team,
@@ -179,16 +175,21 @@ impl<'a> VectorAdd<'a> {
         terms: Rc<Rotation>,
         pools: Pools,
     ) -> Result<Self> {
-        let mut sums = Pages::new(4 * Self::LEN * pools.copies(Pools::PROBE_STEP))?;
-        sums.chunks_mut(4 * Self::LEN).for_each(|copy| fill(team, copy));
+        let mut sums = Pages::new(terms.len() * pools.copies(Bytes(terms.len() as u64)))?;
+        sums.chunks_mut(terms.len()).for_each(|copy| fill(team, copy));
         Ok(Self { team, kernels, terms, sums, turn: 0 })
+    }
+
+    pub fn cost(&self) -> Cost {
+        let array = self.terms.len() as u64;
+        Cost { flops: Flops(array / 4), bytes: Bytes(3 * array) }
     }
 
     fn add(&mut self) -> [&[f32]; 3] {
         const CHUNK: usize = 16 << 10;
         let [a, b]: [&[f32]; 2] = [(); 2].map(|()| bytemuck::cast_slice(self.terms.next()));
-        self.turn = (self.turn + Self::LEN) % self.sums.floats().len();
-        let (sums, kernels) = (&mut self.sums.floats_mut()[self.turn..][..Self::LEN], self.kernels);
+        self.turn = (self.turn + a.len()) % self.sums.floats().len();
+        let (sums, kernels) = (&mut self.sums.floats_mut()[self.turn..][..a.len()], self.kernels);
         self.team.share_chunks(sums, CHUNK, |index, sums| {
             kernels.add(&a[index * CHUNK..], &b[index * CHUNK..], sums)
         });

@@ -37,9 +37,19 @@ impl Rotation {
 
     /// The copy that has gone unread the longest.
     pub fn next(&self) -> &[u8] {
-        let start = self.turn.get();
-        self.turn.set((start + self.len) % self.pages.len());
-        &self.pages[start..start + self.len]
+        self.next_part(self.len)
+    }
+
+    /// The same for a part of a copy. `len` must divide a copy's.
+    pub fn next_part(&self, len: usize) -> &[u8] {
+        let start = self.turn.get().next_multiple_of(len) % self.pages.len();
+        self.turn.set(start + len);
+        &self.pages[start..start + len]
+    }
+
+    /// The size of one copy.
+    pub fn len(&self) -> usize {
+        self.len
     }
 }
 
@@ -61,13 +71,18 @@ pub(crate) struct Pools {
     each: Bytes,
     /// The size of all caches together.
     cache: Bytes,
+    /// What one step of the bandwidth probe reads on all of the machine's cores.
+    widest_step: Bytes,
     sparsity: u64,
     shrunk: bool,
 }
 
 impl Pools {
-    /// What one step of the bandwidth probe reads.
-    pub const PROBE_STEP: Bytes = Bytes::mib(32);
+    /// What one step of the bandwidth probe reads: at least 4 MiB for each thread, so that the start and
+    /// the end of a step are a small part of it.
+    pub fn probe_step(threads: usize) -> Bytes {
+        Bytes::mib(32) * threads.div_ceil(8) as u64
+    }
 
     /// Sizes the rotations for this machine's caches, or smaller if memory is short.
     ///
@@ -102,7 +117,8 @@ impl Pools {
             .max(Bytes::mib(32));
         // Past a gibibyte, doubling costs a run more time and memory than it gains in accuracy.
         let each = (cache * times_cache).min(Bytes::mib(1024).max(cache * 4));
-        Self { each, cache, sparsity: 1, shrunk: false }
+        let widest_step = Self::probe_step(machine.host().cores);
+        Self { each, cache, widest_step, sparsity: 1, shrunk: false }
     }
 
     /// Shrinks them until the run fits.
@@ -114,7 +130,7 @@ impl Pools {
     ) -> Result<Self> {
         let (cache, available) = (self.cache, machine.available_memory());
         let needed = |&pools: &Self| {
-            let total = demand(pools) + Self::PROBE_STEP * pools.probe_copies() as u64;
+            let total = demand(pools) + pools.probe_bytes();
             // The rest of the process, and of the system, needs some room too.
             Bytes(total.0 / 7 * 8)
         };
@@ -144,9 +160,16 @@ impl Pools {
         (self.each * self.sparsity).0.div_ceil(copy.0) as usize
     }
 
-    /// How many steps make the bandwidth probe's rotation.
-    pub fn probe_copies(self) -> usize {
-        (self.each * 2).min(self.cache * 16).0.div_ceil(Self::PROBE_STEP.0) as usize
+    /// The size of the bandwidth probe's rotation.
+    fn probe_bytes(self) -> Bytes {
+        let wanted = (self.each * 2).min(self.cache * 16);
+        Bytes(wanted.0.next_multiple_of(self.widest_step.0))
+    }
+
+    /// The step of the bandwidth probe on so many threads, and how many of them make its rotation.
+    pub fn probe_rotation(self, threads: usize) -> (Bytes, usize) {
+        let step = Self::probe_step(threads).min(self.widest_step);
+        (step, (self.probe_bytes().0 / step.0) as usize)
     }
 
     /// A warning, if short memory has left the pools too small to trust.
@@ -181,7 +204,7 @@ mod tests {
     fn partly_read_pages_need_a_larger_pool() {
         let demand = Demand { rotating: vec![MATRIX], sparsity: 4, fixed: MATRIX, remedy: "" };
         let pools = Pools::plan(&Machine::imagined(2, &[], Bytes::mib(8000)), &demand).unwrap();
-        assert_eq!((pools.copies(MATRIX), pools.probe_copies()), (32, 16));
+        assert_eq!((pools.copies(MATRIX), pools.probe_rotation(2).1), (32, 16));
     }
 
     #[test]
@@ -193,11 +216,7 @@ mod tests {
     fn a_small_container_on_a_large_cache_gets_a_smaller_pool_or_a_refusal() {
         let limit = Bytes::mib(1024);
         let pools = plan(&[(3, Bytes::mib(128), 2)], limit, MATRIX).unwrap();
-        assert!(
-            MATRIX * (pools.copies(MATRIX) as u64 + 1)
-                + Pools::PROBE_STEP * (pools.probe_copies() as u64)
-                < limit
-        );
+        assert!(MATRIX * (pools.copies(MATRIX) as u64 + 1) + pools.probe_bytes() < limit);
         assert!(
             matches!(pools.shortfall(), Some(Disturbance::SmallPool { times_cache }) if times_cache < 4.0)
         );
@@ -205,6 +224,22 @@ mod tests {
         let error = plan(&[(3, Bytes::mib(504), 2)], limit, MATRIX).unwrap_err().to_string();
         assert!(error.contains("only 1 GiB is available") && error.contains("caches"), "{error}");
         assert!(plan(&[], limit, limit).unwrap_err().to_string().ends_with("shrink it"));
+    }
+
+    #[test]
+    fn large_hosts_get_cold_pools_and_a_probe_step_for_every_thread() {
+        for (cores, l3) in [(64, Bytes::mib(32)), (192, Bytes::mib(32)), (192, Bytes::mib(96))] {
+            let caches = [(2, Bytes::mib(1), 1), (3, l3, 8)];
+            let machine = Machine::imagined(cores, &caches, Bytes::mib(256 << 10));
+            let cache = l3 * (cores as u64 / 8) + Bytes::mib(cores as u64);
+            let pools = Pools::plan_with(&machine, "", |_| Bytes(0)).unwrap();
+            assert!(pools.size() >= cache * 4 && pools.size() <= cache * 8);
+            for threads in [1, 9, cores] {
+                let (step, copies) = pools.probe_rotation(threads);
+                assert!((4.0..=32.0).contains(&(step / Bytes::mib(threads as u64))));
+                assert!(step * copies as u64 >= cache * 7 && step * copies as u64 <= cache * 10);
+            }
+        }
     }
 
     #[test]

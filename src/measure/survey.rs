@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::breakdown;
 use super::probe::{Probe, Work};
-use super::sampler::{Effort, Sample, Sampler, Samples, Task, Visit};
-use crate::error::Result;
+use super::sampler::{Checkpoint, Effort, Sample, Sampler, Samples, Task, Visit};
+use crate::error::{Error, Result};
 use crate::format::{Arithmetic, Format};
 use crate::kernel::Kernels;
 use crate::machine::Team;
@@ -20,6 +20,7 @@ use crate::statistics::{Sorted, median};
 use crate::units::{Bandwidth, Bytes, FlopRate, Seconds};
 
 /// What a timed task is, as the record will describe it.
+#[derive(Clone)]
 pub(crate) struct Subject {
     pub kernel: String,
     pub format: Format,
@@ -33,6 +34,15 @@ pub(crate) struct Subject {
     pub cost: Cost,
     /// The ceiling that stands in for DRAM, from [`Survey::add_ceiling`]. `None` for cold data.
     pub ceiling: Option<usize>,
+}
+
+impl Subject {
+    /// One row or sequence of cold data, with no shape, layer or model.
+    pub fn new(kernel: impl ToString, format: Format, arithmetic: Arithmetic, cost: Cost) -> Self {
+        let (kernel, batch) = (kernel.to_string(), 1);
+        let (shape, attention, model, ceiling) = Default::default();
+        Self { kernel, format, arithmetic, shape, batch, attention, model, cost, ceiling }
+    }
 }
 
 /// A probe's place among the tasks, and the work of its step.
@@ -138,12 +148,16 @@ impl<'a> Survey<'a> {
         device: &str,
         index: usize,
         effort: Effort,
-        progress: &dyn Fn(f64),
+        checkpoint: Checkpoint,
     ) -> Result<(Roofs, Vec<Point>)> {
-        let samples = self.sampler.run(effort, progress)?;
+        let samples = self.sampler.run(effort, checkpoint)?;
+        let is_sampled = |entry: &Entry| !samples.of_visit[entry.visit].is_empty();
+        if self.entries.first().is_some_and(|first| !is_sampled(first)) {
+            return Err(Error::Interrupted);
+        }
         let roofs = self.roofs(device, &samples);
         let point = |entry: Entry| entry.into_point(&samples, (index, &roofs));
-        let points = self.entries.into_iter().map(point).collect();
+        let points = self.entries.into_iter().filter(is_sampled).map(point).collect();
         Ok((roofs, points))
     }
 

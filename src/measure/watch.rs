@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::breakdown::Breakdown;
-use super::sampler::Samples;
+use super::sampler::{Checkpoint, Samples};
 use super::survey::Survey;
 use crate::error::Result;
 use crate::format::{Arithmetic, Format};
@@ -44,8 +44,8 @@ pub(crate) struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     /// `survey` has no points, and a peak for every arithmetic of the steps.
-    pub fn new(mut survey: Survey<'a>, subjects: usize) -> Result<Self> {
-        let (repeats, mut samples) = survey.sampler.prepare()?;
+    pub fn new(mut survey: Survey<'a>, subjects: usize, checkpoint: Checkpoint) -> Result<Self> {
+        let (repeats, mut samples) = survey.sampler.prepare(checkpoint)?;
         samples.begin_round();
         let probed = (survey.sampler.each_once(&repeats, &mut samples)?, Instant::now());
         Ok(Self {
@@ -67,13 +67,17 @@ impl<'a> Watch<'a> {
         if self.probed.1.elapsed() < BETWEEN_PROBES { Ok(()) } else { self.probe() }
     }
 
+    /// Whether every subject has taken a step in this round, so that the run could end here.
+    pub fn is_round_whole(&self) -> bool {
+        let round = &self.tallies[self.tallies.len() - 1];
+        (0..round.len()).all(|subject| {
+            round[subject].steps > 0.0 || self.pending.iter().any(|(it, _)| *it == subject)
+        })
+    }
+
     /// Hears the share of the run that is done, and may begin a round. Every subject must have a step to come.
     pub fn reach(&mut self, share: f64) -> Result<()> {
-        let round = &self.tallies[self.tallies.len() - 1];
-        let has_stepped = |subject: usize| {
-            round[subject].steps > 0.0 || self.pending.iter().any(|(it, _)| *it == subject)
-        };
-        if share * ROUNDS >= self.tallies.len() as f64 && (0..round.len()).all(has_stepped) {
+        if share * ROUNDS >= self.tallies.len() as f64 && self.is_round_whole() {
             self.probe()?;
             self.samples.begin_round();
             self.tallies.push(vec![Tally::default(); self.subjects]);

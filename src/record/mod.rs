@@ -56,6 +56,9 @@ pub struct Record {
     pub seed: u64,
     /// Whether it took the few samples of `--quick`.
     pub quick: bool,
+    /// Whether it was interrupted, so that it has fewer samples than usual and may lack points.
+    #[serde(default)]
+    pub partial: bool,
     /// The computer that it ran on.
     pub machine: Host,
     /// The model, if the command takes one.

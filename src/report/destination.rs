@@ -83,21 +83,30 @@ impl Destination {
         let (Place::NewFolderIn(path) | Place::Folder(path) | Place::BesideRecord(path)) = &self.0;
         let files = drawn_files(document);
         let names = files.iter().map(|(name, _)| name.as_str()).chain([RECORD_FILE]);
-        let write = || {
-            fs::create_dir_all(path)?;
-            let folder = match self.0 {
-                Place::BesideRecord(_) => path.to_owned(),
-                // Another run may have got there while this one was measuring.
-                Place::Folder(_) if earlier_file(path, names).is_none() => path.to_owned(),
-                _ => new_folder(path, kind)?,
-            };
+        let write_in = |folder: PathBuf| -> io::Result<_> {
             if let Some(json) = &json {
-                staged(&folder, json)?.persist_noclobber(folder.join(RECORD_FILE))?;
+                let file = staged(&folder, json)?;
+                // The rest can be drawn again, so only this must be on the disk before it has its name.
+                file.as_file().sync_all()?;
+                file.persist_noclobber(folder.join(RECORD_FILE))?;
             }
             for (name, text) in &files {
                 staged(&folder, text)?.persist(folder.join(name))?;
             }
             Ok(folder)
+        };
+        let write = || {
+            fs::create_dir_all(path)?;
+            let is_free = match self.0 {
+                Place::BesideRecord(_) => true,
+                Place::Folder(_) => earlier_file(path, names).is_none(),
+                Place::NewFolderIn(_) => false,
+            };
+            // Another run may have got there while this one was measuring, or even writing.
+            let is_taken = |cause: &io::Error| cause.kind() == io::ErrorKind::AlreadyExists;
+            let in_place = is_free.then(|| write_in(path.clone()));
+            let in_place = in_place.filter(|outcome| !outcome.as_ref().is_err_and(is_taken));
+            in_place.unwrap_or_else(|| write_in(new_folder(path, kind)?))
         };
         write().map_err(|cause| unwritable(path, &cause))
     }

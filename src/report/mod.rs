@@ -20,8 +20,6 @@
 //!
 //! Then add its records to `fixtures::gallery`, which the tests of every renderer walk.
 
-#![allow(dead_code, unused_imports, reason = "some parts of a document await their commands")]
-
 mod attention;
 mod batch_charts;
 mod chart;

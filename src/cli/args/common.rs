@@ -54,6 +54,7 @@ impl Measuring {
             )?,
             quick: self.quick,
             seed: self.seed,
+            ..default
         })
     }
 }
@@ -62,7 +63,7 @@ impl Measuring {
 #[command(next_help_heading = "Output")]
 pub struct Output {
     /// The folder for run.json, report.html, the CSV and the SVG files [default: a new one under reports/]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     pub out: Option<PathBuf>,
     /// Print only the record, as JSON
     #[arg(long)]

@@ -11,6 +11,7 @@ use super::common::{List, Measuring, Output, count, kv_formats};
 #[command(allow_negative_numbers = true)]
 pub struct DecodeArgs {
     /// A preset, a config.json or its folder, a GGUF file, or a Hugging Face id
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
     model: String,
     /// Weight formats: f32, f16, bf16, q8_0, q4_0 or all [default: q4_0, or the nearest to a GGUF file's]
     #[arg(long, value_name = "LIST", value_parser = names::<Format>)]

@@ -24,6 +24,9 @@ use self::sweep::SweepArgs;
 const LISTS: &str =
     "A LIST of numbers reads 1,2,4 or 1-16 or 8-64+8 or 1-512x2, and 8k means 8192.";
 
+const EXAMPLES: &str = "Examples:\n  ridgewalk --quick --open\n  ridgewalk decode llama-3.2-1b\n  \
+    ridgewalk predict llama-3.1-70b --device m4-max,h100";
+
 fn presets() -> String {
     format!("Presets: {}.", ridgewalk::input::presets().join(", "))
 }
@@ -32,7 +35,7 @@ fn presets() -> String {
 ///
 /// With no command, runs `sweep`.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true, after_help = LISTS)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = format!("{LISTS}\n\n{EXAMPLES}"))]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -52,7 +55,9 @@ pub enum Command {
     #[command(after_help = format!("{LISTS}\n\nExamples:\n  ridgewalk --quick\n  ridgewalk sweep --format all --kernel matmul\n  ridgewalk sweep --shape 14336x4096 --format q4_0 --batch 1-32"))]
     Sweep(SweepArgs),
     /// Measure the roofs, with the cache, one-thread and no-SIMD ceilings
-    #[command(after_help = "Example:\n  ridgewalk roofs --threads 1,4")]
+    #[command(
+        after_help = "Examples:\n  ridgewalk roofs\n  ridgewalk roofs --threads 1,4 --out my-roofs"
+    )]
     Roofs {
         #[command(flatten)]
         measuring: Measuring,
@@ -84,5 +89,14 @@ pub enum Command {
         runs: Vec<PathBuf>,
         #[command(flatten)]
         output: Output,
+    },
+    /// Print a script that lets a shell complete ridgewalk's commands and flags
+    #[command(
+        after_help = "Examples:\n  source <(ridgewalk completions bash)\n  ridgewalk completions fish > ~/.config/fish/completions/ridgewalk.fish"
+    )]
+    Completions {
+        /// The shell to write it for
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
     },
 }

@@ -15,6 +15,7 @@ const MAX_DEVICES: usize = 64;
 #[command(allow_negative_numbers = true)]
 pub struct PredictArgs {
     /// A preset, a config.json or its folder, a GGUF file, or a Hugging Face id
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
     model: String,
     /// Built-in names or all, saved run.json files, TOML files of your own figures, and this for
     /// this machine

@@ -14,6 +14,7 @@ use super::decode::layers;
 #[command(allow_negative_numbers = true)]
 pub struct ServeArgs {
     /// A preset, a config.json or its folder, a GGUF file, or a Hugging Face id
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
     model: String,
     /// static, continuous or all [default: all]
     #[arg(long, value_name = "LIST", value_parser = names::<Policy>)]

@@ -27,6 +27,7 @@ pub(super) struct Ledger {
     /// How long each first token was waited for, and each later one.
     pub first_tokens: Vec<Seconds>,
     pub later_tokens: Vec<Seconds>,
+    pub prompt_tokens: usize,
     pub waited_for_kv: usize,
 }
 
@@ -39,7 +40,7 @@ impl Ledger {
         let sequences: usize = steps().map(|step| step.sequences).sum();
         let output_tokens = self.first_tokens.len() + self.later_tokens.len();
         Outcome {
-            prompt_tokens: jobs.iter().map(|job| job.prompt).sum(),
+            prompt_tokens: self.prompt_tokens,
             output_tokens,
             steps: self.steps.len(),
             elapsed_seconds: elapsed,
@@ -71,7 +72,9 @@ impl Ledger {
                 slice.prefilling += share * step.prefilling as f64;
             });
         }
-        for (job, &start) in jobs.iter().zip(&self.starts) {
+        // In a run that was stopped, the rest are still waiting.
+        let starts = self.starts.iter().copied().chain(std::iter::repeat(elapsed));
+        for (job, start) in jobs.iter().zip(starts).take_while(|(job, _)| job.arrival < elapsed) {
             spread([job.arrival, start], &|slice, share| slice.waiting += share);
         }
         slices

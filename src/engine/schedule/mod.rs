@@ -112,6 +112,11 @@ impl<'a> Scheduler<'a> {
         self.running.is_empty()
     }
 
+    /// Whether any request has had a token.
+    pub fn has_answered(&self) -> bool {
+        !self.ledger.first_tokens.is_empty()
+    }
+
     /// The share of the tokens that have passed through the model.
     pub fn progress(&self) -> f64 {
         self.tokens_done as f64 / self.tokens_in_all as f64
@@ -137,6 +142,7 @@ impl<'a> Scheduler<'a> {
 
         let mut tokens = tokens.into_iter();
         self.running.retain_mut(|running| {
+            self.ledger.prompt_tokens += if running.is_prefilling() { running.taking } else { 0 };
             running.cached += running.taking;
             self.tokens_done += running.taking;
             if running.cached == running.tokens.len() {
@@ -170,7 +176,7 @@ impl<'a> Scheduler<'a> {
         self.outcome()
     }
 
-    /// Sums up a run that is done.
+    /// Sums up the run so far, which must have answered.
     pub fn outcome(&self) -> Outcome {
         self.ledger.outcome(self.jobs, self.capacity.pages)
     }

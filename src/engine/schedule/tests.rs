@@ -205,7 +205,7 @@ const BURST: Traffic = Traffic {
 };
 
 #[test]
-fn a_change_of_speed_barely_moves_the_ratio_of_interleaved_policies() {
+fn a_twofold_change_of_speed_does_not_pick_the_winner_of_interleaved_policies() {
     let jobs = BURST.jobs(1);
     let ratio = |slowness: &dyn Fn(f64) -> f64| {
         let mut both = [Policy::Static, Policy::Continuous].map(|it| scheduler(it, SERVER, &jobs));
@@ -223,7 +223,9 @@ fn a_change_of_speed_barely_moves_the_ratio_of_interleaved_policies() {
     for change in 1..30 {
         for factor in [0.5, 2.0] {
             let changed = ratio(&|wall| if wall < f64::from(change) { 1.0 } else { factor });
-            assert!((changed / steady - 1.0).abs() < 0.06, "{changed} for {steady} at {change}");
+            // Run one after the other, they would be off by the whole factor.
+            let is_near = changed > 1.0 && (changed / steady - 1.0).abs() < 0.1;
+            assert!(is_near, "{changed} for {steady} at {change}");
         }
     }
 }

@@ -109,16 +109,7 @@ impl Plan {
             tokens_per_second: 0.0,
         };
         let arithmetic = self.caches[&(layer, format)].0.arithmetic();
-        Subject {
-            kernel: kernel.to_string(),
-            format,
-            arithmetic,
-            shape: None,
-            batch,
-            attention: Some(step),
-            model: None,
-            cost: case.cost(),
-            ceiling: None,
-        }
+        let plain = Subject::new(kernel, format, arithmetic, case.cost());
+        Subject { batch, attention: Some(step), ..plain }
     }
 }

@@ -113,6 +113,7 @@ impl Decode {
                 survey.add_mixed_point(subject, &[plan.costing(case).attention], task);
             };
             for &case in &plan.cases {
+                add(plan.subject(case), &plan, &workload, case);
                 // A draft's step is visited next to the steps that it is added to.
                 if let Some((plan, workload)) = draft.as_ref().zip(drafts.as_ref())
                     && plan.cases.contains(&case)
@@ -124,7 +125,6 @@ impl Decode {
                         case,
                     );
                 }
-                add(plan.subject(case), &plan, &workload, case);
             }
             session.take(survey)
         })

@@ -185,17 +185,10 @@ impl Plan {
             overhead_seconds: Seconds(0.0),
             operators: Vec::new(),
         };
-        Subject {
-            kernel: "model".into(),
-            format,
-            arithmetic: self.kernels.arithmetic(format),
-            shape: None,
-            batch: load.sequences,
-            attention: None,
-            model: Some(step),
-            cost: Cost { flops: Flops(0), bytes: Bytes(0) },
-            ceiling: None,
-        }
+        // The steps count their own cost, since only they know which experts they touch.
+        let uncounted = Cost { flops: Flops(0), bytes: Bytes(0) };
+        let plain = Subject::new("model", format, self.kernels.arithmetic(format), uncounted);
+        Subject { batch: load.sequences, model: Some(step), ..plain }
     }
 }
 

@@ -9,6 +9,7 @@ mod tests;
 
 use itertools::Itertools;
 
+pub(super) use self::points::judged;
 use self::site::{Site, Whereabouts};
 use self::subject::Subject;
 use super::devices::record_under;
@@ -100,7 +101,9 @@ impl Place {
         let mut record = record_under(Command::Place, &[device], (machine, &settings), progress)?;
         for Admitted { candidate, site } in &admitted {
             let index = sites.binary_search(site).expect("every site was listed");
-            record.placed.push(candidate.point(index, &record.roofs[index]));
+            // An interrupted run may not have come to every thread count.
+            let Some(roofs) = record.roofs.get(index) else { continue };
+            record.placed.push(candidate.point(index, roofs));
             if let (Candidate::Test(_, subject), Some(model)) = (candidate, &self.model) {
                 record.model.get_or_insert_with(|| ModelSummary::new(model, &subject.program));
             }

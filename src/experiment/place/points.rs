@@ -68,7 +68,8 @@ fn test_name(Work { prompt, generated, depth, shared_depth, .. }: Work) -> Strin
     }
 }
 
-fn judged(point: PlacedPoint, name: String, steps: usize) -> PlacedPoint {
+/// Adds its headroom and its remedy. It is the mean of so many `steps`.
+pub fn judged(point: PlacedPoint, name: String, steps: usize) -> PlacedPoint {
     let headroom = point.efficiency.map(f64::recip);
     PlacedPoint { import: Some(Import { name, steps, headroom, remedy: remedy(&point) }), ..point }
 }

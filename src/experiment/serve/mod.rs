@@ -113,8 +113,13 @@ impl Serve {
             };
             session.record.serving = Some(serving);
             let survey = session.survey(team)?;
-            session.add(|device, index, progress| {
-                server.race(survey, &serving.traffic.jobs(settings.seed), (device, index), progress)
+            session.add(|device, index, checkpoint| {
+                server.race(
+                    survey,
+                    &serving.traffic.jobs(settings.seed),
+                    (device, index),
+                    checkpoint,
+                )
             })
         })
     }

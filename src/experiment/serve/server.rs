@@ -8,7 +8,7 @@ use super::plan::Plan;
 use crate::engine::{Engine, Job, Parameters, RandomSource, Request, Scheduler, next_in_turn};
 use crate::error::{Error, Result};
 use crate::machine::Team;
-use crate::measure::{Breakdown, Rotation, Survey, Watch};
+use crate::measure::{Breakdown, Checkpoint, Rotation, Survey, Watch};
 use crate::record::{Point, Roofs, Service};
 use crate::units::Seconds;
 
@@ -65,7 +65,7 @@ impl<'a> Server<'a> {
         mut survey: Survey,
         jobs: &[Job],
         (device, index): (&str, usize),
-        progress: &dyn Fn(f64),
+        checkpoint: Checkpoint,
     ) -> Result<(Roofs, Vec<Point>)> {
         let (plan, costing) = (self.plan, self.plan.costing());
         survey.add_peak(costing.products);
@@ -73,9 +73,15 @@ impl<'a> Server<'a> {
         let policies = plan.policies.iter().enumerate();
         let mut schedulers = policies.map(|(at, &it)| plan.scheduler(at, it, jobs)).collect_vec();
         let mut spent = vec![[Seconds(0.0); 2]; schedulers.len()];
-        let mut watch = Watch::new(survey, schedulers.len())?;
+        let mut watch = Watch::new(survey, schedulers.len(), checkpoint)?;
         while let Some(turn) = next_in_turn(&schedulers) {
-            progress(schedulers[turn].progress());
+            if checkpoint(schedulers[turn].progress()).is_break() {
+                if !schedulers.iter().all(Scheduler::has_answered) {
+                    return Err(Error::Interrupted);
+                } else if watch.is_round_whole() {
+                    break;
+                }
+            }
             if !schedulers.iter().any(Scheduler::is_done) {
                 watch.reach(schedulers[turn].progress())?;
             }

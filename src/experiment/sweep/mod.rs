@@ -20,7 +20,7 @@ use crate::units::Bytes;
 /// One weight matrix, multiplied at a range of batches.
 #[derive(Clone, Debug)]
 pub struct Sweep {
-    /// `None` is 4096x4096 when cold, and a square that fits this machine's cache when hot.
+    /// `None` is 4096x4096 when cold, with 4096 more outputs for each 16 more threads. When hot, it fits the cache.
     pub shape: Option<Shape>,
     /// Each is run by every kernel that has it.
     pub formats: Vec<Format>,
@@ -94,9 +94,12 @@ impl Sweep {
     }
 
     fn default_shape(&self, machine: &Machine, settings: &Settings) -> Shape {
-        let square = |side| Shape::new(side, side).expect("a small side");
+        let shape = |outputs, inputs| Shape::new(outputs, inputs).expect("small sides");
+        let at_once = settings.threads.iter().map(|&it| it.min(machine.host().logical_cpus));
+        let most_threads = at_once.max().unwrap_or(1);
+        // Threads share out the outputs. Each needs a few panels, and a step far longer than its hand-over.
         if self.cache == Residence::Cold {
-            return square(4096);
+            return shape(4096 * most_threads.div_ceil(16), 4096);
         }
         // A quarter of the last level leaves room for X and Y. A guest may get little of its host's.
         let threads = settings.threads.iter().copied().min().unwrap_or(1);
@@ -105,7 +108,9 @@ impl Sweep {
         let room = Bytes(last_level.0 / 4).min(Bytes::mib(4) * threads as u64);
         let fits =
             |shape: &Shape| self.formats.iter().all(|&format| shape.weight_bytes(format) <= room);
-        (1..=32).rev().map(|step| square(128 * step)).find(fits).unwrap_or(square(64))
+        let sides = (1..=32).rev().map(|step| 128 * step);
+        let mut shapes = sides.map(|side| shape(side.max(64 * most_threads), side));
+        shapes.find(fits).unwrap_or(shape(64, 64))
     }
 }
 
@@ -129,16 +134,12 @@ fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
         Residence::Hot => add_cache_ceilings(plan, session, team, &mut survey)?,
     };
     for &case in &plan.cases {
+        let (arithmetic, cost) = (kernels.arithmetic(case.format), case.cost(plan.shape));
         let subject = Subject {
-            kernel: case.kernel.to_string(),
-            format: case.format,
-            arithmetic: kernels.arithmetic(case.format),
             shape: Some(plan.shape),
-            attention: None,
-            model: None,
             batch: case.batch,
-            cost: case.cost(plan.shape),
             ceiling: ceilings.get(&plan.shape.weight_bytes(case.format)).copied(),
+            ..Subject::new(case.kernel, case.format, arithmetic, cost)
         };
         let (workload, warm_up_steps) =
             (&workload, if plan.cache == Residence::Hot { 2 } else { 0 });
@@ -191,6 +192,21 @@ mod tests {
         assert_eq!(shape(&[(2, Bytes::kib(256), 1), (3, Bytes::mib(6), 4)]), "512x512");
         assert_eq!(shape(&[(3, Bytes::mib(504), 4)]), "2048x2048");
         assert_eq!(shape(&[]), "256x256");
+    }
+
+    #[test]
+    fn the_default_shape_grows_with_a_large_host() {
+        let shapes = |cores| {
+            let caches = [(2, Bytes::mib(1), 1), (3, Bytes::mib(32), 8)];
+            let machine = Machine::imagined(cores, &caches, Bytes::mib(256 << 10));
+            [Residence::Cold, Residence::Hot].map(|cache| {
+                let sweep = Sweep { cache, ..Sweep::default() };
+                sweep.plan(&machine, &Settings::for_machine(&machine)).unwrap().shape.to_string()
+            })
+        };
+        assert_eq!(shapes(16), ["4096x4096", "2048x2048"]);
+        assert_eq!(shapes(64), ["16384x4096", "4096x4096"]);
+        assert_eq!(shapes(192), ["49152x4096", "12288x4096"]);
     }
 
     #[test]

@@ -26,6 +26,8 @@ const STREAMED_BYTES_PER_ROW: usize = 100;
 const BAND_ROWS: usize = 192;
 /// The fewest rows for which a worker gains by taking a band of its own.
 const THINNEST_BAND: usize = 32;
+/// With so many units for each worker, an uneven split idles no core for long.
+const UNITS_PER_WORKER: usize = 4;
 /// With fewer outputs than this for each worker, packing X is a noticeable part of its work.
 const FEW_OUTPUTS: usize = 1024;
 /// The workers' own copies of X together stay within a modest L3.
@@ -120,7 +122,10 @@ impl Plan {
     ) -> Self {
         let blocks = inputs.div_ceil(geometry.depth);
         let tiles = geometry.tiles(batch);
-        let mut bands = batch.div_ceil(BAND_ROWS);
+        let panels = outputs.div_ceil(geometry.panel);
+        // On a large host the panels alone may be too few to give every worker some units.
+        let to_go_round = (UNITS_PER_WORKER * threads).div_ceil(panels).min(batch / THINNEST_BAND);
+        let mut bands = batch.div_ceil(BAND_ROWS).max(to_go_round);
         let band_bytes = batch.div_ceil(bands) * geometry.row_len(inputs);
         let private_inputs = band_bytes * threads <= PRIVATE_INPUT_BYTES;
         // Sharing out rows rather than outputs lets each worker pack only its own.
@@ -138,7 +143,7 @@ impl Plan {
             geometry,
             batch,
             outputs,
-            panels: outputs.div_ceil(geometry.panel),
+            panels,
             blocks,
             tiles,
             bands,
@@ -359,6 +364,30 @@ impl<'a> Product<'a> {
                 for (output, sum) in outputs.iter_mut().zip(sums) {
                     *output = if job.accumulate { *output + sum } else { *sum };
                 }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::Format;
+    use crate::kernel::Kernels;
+
+    #[test]
+    fn large_hosts_get_some_units_for_every_worker() {
+        for (kernels, format) in itertools::iproduct!(Kernels::all(), [Format::F16, Format::Q4_0]) {
+            let geometry = kernels.tile(format).geometry();
+            // The default sweeps of such hosts, and an 8B model's projection of a prompt.
+            let cases = [(64, 1, 16_384), (192, 1, 49_152), (64, 512, 4096), (192, 512, 4096)];
+            for (threads, batch, outputs) in cases {
+                let plan = Plan::new(geometry, (batch, 4096), outputs, threads);
+                assert!(
+                    plan.units() >= 4 * threads,
+                    "{kernels:?}, {threads} threads, batch {batch}"
+                );
+                assert!(plan.bands <= plan.tiles && plan.grain() * threads <= plan.units());
             }
         }
     }

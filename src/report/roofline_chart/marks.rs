@@ -77,7 +77,7 @@ fn marker(role: Role) -> Marker {
     }
 }
 
-pub fn hue(format: Format) -> Hue {
+fn hue(format: Format) -> Hue {
     match format {
         Format::F32 => Hue::Blue,
         Format::F16 => Hue::Vermilion,

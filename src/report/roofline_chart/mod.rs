@@ -7,7 +7,7 @@ mod skyline;
 use itertools::Itertools;
 
 pub use self::devices::DeviceRoof;
-pub use self::marks::{Work, hue, position, styled};
+pub use self::marks::{Work, position, styled};
 pub use self::skyline::Skyline;
 use super::chart::{Annotation, Axis, Body, Chart, Panel, Plot, Series, Spot};
 use super::series::Group;

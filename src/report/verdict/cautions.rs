@@ -1,6 +1,6 @@
 //! Reasons to distrust a run, each with its cause and its remedy.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use crate::record::{Command, Disturbance, Point, Record};
 use crate::report::attention::Case;
@@ -16,14 +16,24 @@ fn is_serious(disturbance: &Disturbance) -> bool {
     }
 }
 
+/// The word for a run whose verdict is in doubt.
+pub fn doubt(record: &Record) -> Option<&'static str> {
+    let is_disturbed = record.findings.disturbances.iter().any(is_serious);
+    record.partial.then_some("partial").or(is_disturbed.then_some("disturbed"))
+}
+
 pub fn is_doubtful(record: &Record) -> bool {
-    record.findings.disturbances.iter().any(is_serious)
+    doubt(record).is_some()
 }
 
 /// What must travel with a chart that is shown without its verdict.
 pub fn caveats(record: &Record) -> Vec<String> {
     let caveats = [
-        (is_doubtful(record), "This run was disturbed: repeat it before quoting it."),
+        (record.partial, "This run was interrupted: repeat it before quoting it."),
+        (
+            doubt(record) == Some("disturbed"),
+            "This run was disturbed: repeat it before quoting it.",
+        ),
         (record.quick, "A quick run: the figures are rough."),
         (series::is_in_cache(record), "Real models do not fit in cache."),
     ];
@@ -43,7 +53,9 @@ pub fn warnings(record: &Record) -> Vec<String> {
             stored(record)
         )
     });
-    sentences(record, true).chain(above).collect()
+    let partial = "This run was interrupted, so it has few samples and may lack some of its work. \
+                   Let it finish before quoting it.";
+    chain!(record.partial.then(|| partial.into()), sentences(record, true), above).collect()
 }
 
 pub fn notes(record: &Record) -> Vec<String> {

@@ -3,7 +3,7 @@
 mod cautions;
 mod standing;
 
-pub use self::cautions::{caveats, is_doubtful, notes, warnings};
+pub use self::cautions::{caveats, doubt, is_doubtful, notes, warnings};
 pub use self::standing::{beside_a_gpu, main_ridge, main_roofline, standing};
 use super::document::Passage;
 use super::series::Group;
@@ -12,10 +12,9 @@ use crate::record::Record;
 
 /// A clause such as `batching is free`, as a headline.
 pub fn headline(record: &Record, finding: &str) -> String {
-    if is_doubtful(record) {
-        format!("In a disturbed run, {finding}")
-    } else {
-        words::capitalised(finding)
+    match doubt(record) {
+        Some(doubt) => format!("In a {doubt} run, {finding}"),
+        None => words::capitalised(finding),
     }
 }
 

@@ -4,7 +4,7 @@ use itertools::{Itertools, chain};
 
 use crate::model::Role;
 use crate::record::{OperatorTime, Phase};
-use crate::report::chart::{Annotation, Bar, Bars, Body, Chart, Hue, Mark, Marker, Series, evenly};
+use crate::report::chart::{Annotation, Bar, Bars, Body, Chart, Hue, Marker, Series, evenly};
 use crate::report::document::Need::{Essential, Extra, Useful};
 use crate::report::document::{Block, Reach, Section, Table};
 use crate::report::roofline_chart::{self, Work};

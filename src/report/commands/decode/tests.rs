@@ -1,5 +1,3 @@
-use itertools::Itertools;
-
 use crate::record::{Command, Limit, ModelStep, Record};
 use crate::report::fixtures::{self, Decode, check, text};
 use crate::report::{self, commands, spreadsheet};

@@ -11,7 +11,7 @@ use crate::format::{Arithmetic, Format};
 use crate::record::{Command, Record, RunSet};
 use crate::report::series::{self, Group, Series};
 use crate::report::steps::Step;
-use crate::report::verdict::is_doubtful;
+use crate::report::verdict::doubt;
 use crate::report::{attention, words};
 
 const NAME_WIDTH: usize = 24;
@@ -101,7 +101,7 @@ impl<'a> Entrant<'a> {
 
     /// Why its figures are less sure than others.
     pub fn doubt(&self) -> Option<&'static str> {
-        is_doubtful(self.record).then_some("disturbed").or(self.record.quick.then_some("quick"))
+        doubt(self.record).or(self.record.quick.then_some("quick"))
     }
 }
 

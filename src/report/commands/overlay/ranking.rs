@@ -41,7 +41,8 @@ pub fn sections(field: &Field) -> Vec<Section> {
             "# is the rank by the figure on its left. Each run is shown on the most threads that it used.",
         ),
         has("quick").then_some("~ a quick run, whose figures are rough."),
-        has("disturbed").then_some("! a disturbed run, to be repeated before it is quoted."),
+        (has("disturbed") || has("partial"))
+            .then_some("! a disturbed or partial run, to be repeated before it is quoted."),
     ];
     let setups = field.setups.iter().zip(1..).map(|((setup, runs), number)| {
         [format!("Setup {number}"), words::count(*runs, "run"), setup.clone()]

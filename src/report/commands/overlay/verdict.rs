@@ -41,7 +41,7 @@ pub fn headline(field: &Field) -> String {
 pub fn caveats(field: &Field) -> Vec<String> {
     let threads = field.entrants.iter().map(|entrant| entrant.group.roofs.threads);
     let threads = threads.minmax().into_option().filter(|(least, most)| least < most);
-    let doubts = ["disturbed", "quick"].map(|doubt| {
+    let doubts = ["partial", "disturbed", "quick"].map(|doubt| {
         let runs = field.entrants.iter().filter(|entrant| entrant.doubt() == Some(doubt)).count();
         (runs > 0).then(|| {
             format!(

@@ -25,10 +25,11 @@ pub fn describe(record: &Record) -> Document {
         record.model.as_ref().map(|model| words::long_name(&model.name)),
         rows.iter().filter_map(Row::storage).unique().exactly_one().ok(),
     );
-    let imported = "Imported: ridgewalk did not time these points.".to_owned();
+    let imported = rows.iter().any(Row::is_imported);
+    let imported = imported.then(|| "Imported: ridgewalk did not time these points.".to_owned());
     Document {
         subtitle: subtitle.collect_vec().join(" · "),
-        caveats: chain!([imported], remarks::caveats(record), caveats(record)).collect(),
+        caveats: chain!(imported, remarks::caveats(record), caveats(record)).collect(),
         verdict: verdict::passages(record, &rows),
         sections: tables::sections(record, &groups, &rows),
         charts: vec![chart::roofline(&headline, &groups, &rows)],

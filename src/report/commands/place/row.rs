@@ -1,6 +1,6 @@
 //! An imported point with its roofs, and the words for its parts.
 
-use crate::record::{Import, Phase, PlacedPoint, Record, Remedy, Roofs};
+use crate::record::{Import, Phase, PlacedPoint, Record, Remedy, Roofs, Source};
 use crate::report::words;
 use crate::units::{Bandwidth, FlopRate, Seconds, three_digits};
 
@@ -63,6 +63,11 @@ impl<'a> Row<'a> {
 
     pub fn ceiling(&self) -> Option<String> {
         self.point.step.as_ref()?.ceiling_tokens_per_second.map(three_digits)
+    }
+
+    /// Otherwise it is a library user's closure, timed between probes of its roofs.
+    pub fn is_imported(&self) -> bool {
+        self.point.source == Source::Imported
     }
 
     pub fn is_above(&self) -> bool {

@@ -62,7 +62,7 @@ pub fn passages(record: &Record, rows: &[Row]) -> Vec<Passage> {
     let advice = remedies.filter_map(|((remedy, phase), rows)| {
         Some(format!("{}: {}", names(&rows), advice(remedy?, phase)?))
     });
-    let details = chain!(extremes, advice, open_bounds(rows), [standard_of_roofs(record)]);
+    let details = chain!(extremes, advice, open_bounds(rows), [standard_of_roofs(record, rows)]);
     let notes = verdict::notes(record).into_iter().map(Passage::Detail);
     chain!(warnings, [Passage::Answer(answer)], details.map(Passage::Detail), remarks, notes)
         .collect()
@@ -207,8 +207,10 @@ fn unsteady_roof(record: &Record) -> Option<String> {
     })
 }
 
-fn standard_of_roofs(record: &Record) -> String {
-    if record.roofs.iter().all(|roofs| roofs.is_measured()) {
+fn standard_of_roofs(record: &Record, rows: &[Row]) -> String {
+    if !rows.iter().any(Row::is_imported) {
+        "Each point was timed between probes of its roofs. Its operations and bytes are the caller's own count."
+    } else if record.roofs.iter().all(|roofs| roofs.is_measured()) {
         "The roofs were not probed while these points were timed, so on a busy or hot machine the \
          shares are rough."
     } else {

@@ -3,10 +3,14 @@
 //! Sampling goes in rounds. A round visits every task, with short roof probes just before and after
 //! it, so that any ratio can be taken between samples that saw the same machine.
 
+#[cfg(test)]
+mod tests;
+
+use std::ops::ControlFlow;
 use std::time::Instant;
 
 use super::breakdown::Breakdown;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::record::Round;
 use crate::statistics::{Sorted, median};
 use crate::units::Seconds;
@@ -22,7 +26,10 @@ const FEWEST_STEADY: usize = 3;
 /// How far a disturbed run may overrun its time, to collect more steady rounds.
 const MOST_OVERRUN: f64 = 1.15;
 
-pub(super) trait Clock {
+/// Hears the share of the work that is done, and says whether to go on.
+pub(crate) type Checkpoint<'a> = &'a dyn Fn(f64) -> ControlFlow<()>;
+
+pub(crate) trait Clock {
     fn now(&self) -> Seconds;
 }
 
@@ -35,6 +42,13 @@ impl Clock for Instant {
 /// Something to time.
 pub(crate) trait Task {
     fn step(&mut self) -> Result<()>;
+
+    /// The time that so many steps take together.
+    fn time(&mut self, steps: usize, clock: &dyn Clock) -> Result<Seconds> {
+        let start = clock.now();
+        (0..steps).try_for_each(|_| self.step())?;
+        Ok(Seconds(clock.now().0 - start.0))
+    }
 
     /// Runs one step and checks its result. Called once, before any timing.
     fn verify(&mut self) -> Result<()> {
@@ -108,7 +122,7 @@ pub(super) struct Sample {
 }
 
 pub(super) struct Samples {
-    /// For each visit, one for each round.
+    /// For each visit, one for each round, or none if the run was stopped before its first.
     pub of_visit: Vec<Vec<Sample>>,
     /// For each task and round, every time that a step took.
     of_task: Vec<Vec<Vec<Seconds>>>,
@@ -128,10 +142,19 @@ impl Samples {
         self.of_task.iter_mut().for_each(|rounds| rounds.push(Vec::new()));
     }
 
+    /// Leaves the latest round out, unless it is whole or the only one.
+    fn drop_broken_round(&mut self) {
+        let whole = self.rounds.len();
+        if whole > 0 && self.of_visit.iter().any(|samples| samples.len() == whole) {
+            self.of_visit.iter_mut().for_each(|samples| samples.truncate(whole));
+            self.of_task.iter_mut().for_each(|rounds| rounds.truncate(whole));
+        }
+    }
+
     /// A round's pace is the geometric mean of its tasks' speeds, each against that task's median.
     pub fn judge_rounds(&mut self) {
         let mut log_paces = vec![0.0; self.of_task[0].len()];
-        for rounds in &self.of_task {
+        for rounds in self.of_task.iter().filter(|rounds| !rounds[0].is_empty()) {
             let means: Vec<_> = rounds.iter().map(|times| mean(times.iter().copied()).0).collect();
             let usual = median(means.iter().copied());
             for (log_pace, mean) in log_paces.iter_mut().zip(means) {
@@ -152,19 +175,23 @@ pub(super) struct Sampler<'a, C> {
 }
 
 impl<C: Clock> Sampler<'_, C> {
-    /// Checks every task, then samples. `progress` hears the share of the work that is done.
-    pub fn run(&mut self, effort: Effort, progress: &dyn Fn(f64)) -> Result<Samples> {
+    /// Checks every task, then samples until `effort` is spent or `checkpoint` says to stop.
+    pub fn run(&mut self, effort: Effort, checkpoint: Checkpoint) -> Result<Samples> {
         let began = self.clock.now();
-        let (repeats, mut samples) = self.prepare()?;
+        let (repeats, mut samples) = self.prepare(checkpoint)?;
         loop {
             let done = samples.rounds.len();
-            self.round(&repeats, effort.turns, &mut samples, &|elapsed, within| {
+            let flow = self.round(&repeats, effort.turns, &mut samples, &|elapsed, within| {
                 let rounds = done as f64 + within;
                 let by_time =
                     ((elapsed.0 - began.0) / effort.time.0).max(rounds / effort.most_rounds as f64);
-                progress(by_time.min(rounds / effort.fewest_rounds as f64).min(1.0));
+                checkpoint(by_time.min(rounds / effort.fewest_rounds as f64).min(1.0))
             })?;
+            samples.drop_broken_round();
             samples.judge_rounds();
+            if flow.is_break() {
+                return Ok(samples);
+            }
 
             let (rounds, steady) =
                 (done + 1, samples.rounds.iter().filter(|round| round.steady).count());
@@ -178,9 +205,12 @@ impl<C: Clock> Sampler<'_, C> {
     }
 
     /// Checks every task. Returns how many steps make a sample of each, and room for the samples.
-    pub fn prepare(&mut self) -> Result<(Vec<usize>, Samples)> {
-        let repeats =
-            (0..self.tasks.len()).map(|task| self.calibrate(task)).collect::<Result<_>>()?;
+    pub fn prepare(&mut self, checkpoint: Checkpoint) -> Result<(Vec<usize>, Samples)> {
+        let mut repeats = Vec::new();
+        for task in 0..self.tasks.len() {
+            checkpoint(0.0).continue_value().ok_or(Error::Interrupted)?;
+            repeats.push(self.calibrate(task)?);
+        }
         self.tasks.iter_mut().for_each(|task| _ = task.take_breakdown());
         let samples = Samples {
             of_visit: vec![Vec::new(); self.visits.len()],
@@ -219,9 +249,7 @@ impl<C: Clock> Sampler<'_, C> {
     fn time(&mut self, task: usize, repeats: usize) -> Result<Seconds> {
         let task = &mut self.tasks[task];
         (0..task.warm_up_steps()).try_for_each(|_| task.step())?;
-        let start = self.clock.now();
-        (0..repeats).try_for_each(|_| task.step())?;
-        Ok(Seconds((self.clock.now().0 - start.0) / repeats as f64))
+        Ok(Seconds(task.time(repeats, &self.clock)?.0 / repeats as f64))
     }
 
     fn round(
@@ -229,8 +257,8 @@ impl<C: Clock> Sampler<'_, C> {
         repeats: &[usize],
         turns: usize,
         samples: &mut Samples,
-        progress: &dyn Fn(Seconds, f64),
-    ) -> Result<()> {
+        checkpoint: &dyn Fn(Seconds, f64) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>> {
         let round = samples.rounds.len();
         samples.begin_round();
         let mut order: Vec<_> = (0..self.visits.len()).collect();
@@ -238,9 +266,13 @@ impl<C: Clock> Sampler<'_, C> {
         if round % 2 == 1 {
             order.reverse();
         }
-        let mut just_run = Vec::new();
+        let (mut just_run, mut flow) = (Vec::new(), ControlFlow::Continue(()));
         for (position, &visit) in order.iter().enumerate() {
             let (task, probes) = (self.visits[visit].task, self.visits[visit].beside.clone());
+            // The probes still take their short turns, since the points so far need their roofs.
+            if flow.is_break() && !probes.is_empty() {
+                continue;
+            }
             let mut take = |task: usize| {
                 self.time(task, repeats[task])
                     .inspect(|&step| samples.of_task[task][round].push(step))
@@ -279,137 +311,14 @@ impl<C: Clock> Sampler<'_, C> {
                 beside: probes.iter().copied().map(typical).collect(),
             });
             just_run = taken.split_off(before);
-            progress(self.clock.now(), (position + 1) as f64 / order.len() as f64);
+            if flow.is_continue() {
+                flow = checkpoint(self.clock.now(), (position + 1) as f64 / order.len() as f64);
+            }
         }
-        Ok(())
+        Ok(flow)
     }
 }
 
 fn mean(times: impl Iterator<Item = Seconds> + Clone) -> Seconds {
     times.clone().sum::<Seconds>() * (times.count() as f64).recip()
-}
-
-#[cfg(test)]
-mod tests {
-    use std::cell::Cell;
-
-    use super::*;
-    use crate::error::Error;
-
-    /// A clock that only the tasks advance, on a machine whose slowness depends on the time.
-    struct FakeMachine {
-        now: Cell<f64>,
-        slowness: fn(f64) -> f64,
-    }
-
-    impl Clock for &FakeMachine {
-        fn now(&self) -> Seconds {
-            Seconds(self.now.get())
-        }
-    }
-
-    struct Work<'a>(&'a FakeMachine, f64);
-
-    impl Task for Work<'_> {
-        fn step(&mut self) -> Result<()> {
-            let now = self.0.now.get();
-            self.0.now.set(now + self.1 * (self.0.slowness)(now));
-            Ok(())
-        }
-    }
-
-    /// Task 0 is the probe.
-    const STEPS: [f64; 5] = [1e-3, 2e-6, 4e-3, 0.05, 0.25];
-
-    fn sample(slowness: fn(f64) -> f64, effort: Effort) -> (Samples, f64) {
-        let machine = FakeMachine { now: Cell::new(0.0), slowness };
-        let tasks =
-            STEPS.iter().map(|&step| Box::new(Work(&machine, step)) as Box<dyn Task>).collect();
-        let visits = (1..STEPS.len()).map(|task| Visit { task, beside: vec![0] }).collect();
-        let samples = Sampler { clock: &machine, tasks, visits }.run(effort, &|_| ()).unwrap();
-        (samples, machine.now.get())
-    }
-
-    fn assert_close(value: f64, expected: f64, tolerance: f64) {
-        assert!((value / expected - 1.0).abs() < tolerance, "{value} is not {expected}");
-    }
-
-    #[test]
-    fn a_quiet_machine_gives_each_step_time_within_the_budget() {
-        let (samples, took) = sample(|_| 1.0, Effort::FULL);
-        (0..STEPS.len())
-            .for_each(|task| assert_close(samples.steady(task).median(), STEPS[task], 1e-6));
-        assert!(samples.rounds.iter().all(|round| round.steady));
-        assert!(samples.rounds.len() == Effort::FULL.most_rounds && took < 14.0, "{took}");
-
-        let (_, took) = sample(|_| 2.0, Effort::FULL);
-        assert!((14.0..14.8).contains(&took), "{took}");
-    }
-
-    #[test]
-    fn load_that_starts_halfway_is_left_out_and_bends_no_curve() {
-        let (samples, took) = sample(|now| if now < 7.0 { 1.0 } else { 2.0 }, Effort::FULL);
-        (0..STEPS.len())
-            .for_each(|task| assert_close(samples.steady(task).median(), STEPS[task], 1e-6));
-        let last = samples.rounds.last().unwrap();
-        assert!(!last.steady && samples.rounds[0].steady);
-        assert_close(last.pace, 0.5, 1e-6);
-        assert!((16.1..16.8).contains(&took), "{took}");
-    }
-
-    #[test]
-    fn paired_ratios_survive_a_speed_that_swings_twofold() {
-        let (samples, _) = sample(|now| 1.5 + 0.5 * now.sin(), Effort::FULL);
-        for (visit, samples) in samples.of_visit.iter().enumerate() {
-            let ratio = median(samples.iter().map(|sample| sample.seconds / sample.beside[0]));
-            assert_close(ratio, STEPS[visit + 1] / STEPS[0], 0.02);
-        }
-    }
-
-    #[test]
-    fn one_slow_probe_does_not_lift_a_long_step_above_its_roof() {
-        /// A probe whose every twelfth step is ten times slower.
-        struct Hiccups<'a>(&'a FakeMachine, usize);
-        impl Task for Hiccups<'_> {
-            fn step(&mut self) -> Result<()> {
-                self.1 += 1;
-                Work(self.0, if self.1.is_multiple_of(12) { 2e-2 } else { 2e-3 }).step()
-            }
-        }
-        let machine = FakeMachine { now: Cell::new(0.0), slowness: |_| 1.0 };
-        let tasks: Vec<Box<dyn Task>> =
-            vec![Box::new(Hiccups(&machine, 0)), Box::new(Work(&machine, 0.5))];
-        let visits = vec![Visit { task: 1, beside: vec![0] }];
-        let samples =
-            Sampler { clock: &machine, tasks, visits }.run(Effort::FULL, &|_| ()).unwrap();
-        samples.of_visit[0].iter().for_each(|sample| assert_close(sample.beside[0].0, 2e-3, 1e-6));
-    }
-
-    #[test]
-    fn slow_tasks_still_get_the_fewest_rounds() {
-        assert_eq!(sample(|_| 100.0, Effort::QUICK).0.rounds.len(), 3);
-    }
-
-    #[test]
-    fn a_short_disturbed_run_goes_on_until_three_rounds_agree() {
-        let (samples, _) = sample(|now| if now < 1.0 { 1.0 } else { 4.0 }, Effort::QUICK);
-        assert!(samples.rounds.iter().filter(|round| round.steady).count() >= 3);
-        assert!((4..=9).contains(&samples.rounds.len()));
-    }
-
-    #[test]
-    fn a_wrong_result_stops_the_run() {
-        struct Wrong;
-        impl Task for Wrong {
-            fn step(&mut self) -> Result<()> {
-                panic!("timed before it was checked");
-            }
-            fn verify(&mut self) -> Result<()> {
-                Err(Error::WrongResult("it".into()))
-            }
-        }
-        let visits = vec![Visit { task: 0, beside: Vec::new() }];
-        let mut sampler = Sampler { clock: Instant::now(), tasks: vec![Box::new(Wrong)], visits };
-        assert!(matches!(sampler.run(Effort::QUICK, &|_| ()), Err(Error::WrongResult(_))));
-    }
 }

@@ -6,6 +6,7 @@ RIDGEWALK names the binary; without it, cargo builds one.
 """
 
 import argparse
+import contextlib
 import functools
 import json
 import os
@@ -13,7 +14,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -184,24 +184,23 @@ def pitfalls(options: argparse.Namespace) -> Checks:
     yield "memory roof at four threads per core over that at one", bandwidth[4 * cores] / bandwidth[cores], ">=", 0.5
 
 
-def load(options: argparse.Namespace) -> Checks:
-    """load that starts halfway through is reported, and bends no curve"""
-    quiet, spinners = matmul(options, ""), []
-
-    def start_load() -> None:
-        for _ in range(quiet["machine"]["logical_cpus"]):
-            spinners.append(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
-
-    timer = threading.Timer(quiet["wall_seconds"] / 2, start_load)
-    timer.start()
+@contextlib.contextmanager
+def busy_after(seconds: float, processes: int) -> Iterator[None]:
+    spin = [sys.executable, "-c", f"import time\ntime.sleep({seconds})\nwhile True: pass"]
+    spinners = [subprocess.Popen(spin) for _ in range(processes)]
     try:
-        loaded = matmul(options, "")
+        yield
     finally:
-        timer.cancel()
-        timer.join()
         for spinner in spinners:
             spinner.kill()
             spinner.wait()
+
+
+def load(options: argparse.Namespace) -> Checks:
+    """load that starts halfway through is reported, and bends no curve"""
+    quiet = matmul(options, "")
+    with busy_after(quiet["wall_seconds"] / 2, quiet["machine"]["logical_cpus"]):
+        loaded = matmul(options, "")
     kinds = [disturbance["kind"] for disturbance in loaded["findings"]["disturbances"]]
     yield "warnings of slow rounds or scatter", sum(kind in ("slow_rounds", "scatter") for kind in kinds), ">=", 1
     yield from shares_agree("with and without load", [quiet, loaded])
@@ -279,12 +278,25 @@ def decode(options: argparse.Namespace) -> Checks:
             ratio = median(some[index]["efficiency"] / every[index]["efficiency"] for some, every in pairs)
             label = f"{model} {point['phase']} at batch {point['batch']}: % off from {point['layers_run']} layers"
             yield label, 100 * abs(ratio - 1), "<=", 5
+    # Sequences and experts share memory in these, and must still come from DRAM.
+    for flags in ("llama-3.1-8b --batch 1-64x2 --context 4k", "llama-3.1-8b --batch 1 --context 128k", "deepseek-v3 --batch 1-32x2 --context 0"):
+        steps = sampled(options, f"decode {flags} --prompt 0")["points"]
+        shared = [it for step in steps for it in step["operators"] if it["name"] in ("attention", "experts")]
+        yield f"{flags}: highest % of roof of attention or experts", max(map(share, shared)), "<=", 105
     largest = run("decode llama-3.1-70b --format q4_0")
     yield "llama-3.1-70b, seconds", largest["wall_seconds"], "<=", 45
     yield "llama-3.1-70b, peak GiB", largest["peak_gib"], "<=", 4
 
 
-GROUPS = {group.__name__: group for group in (shares, repeats, likwid, neighbours, pitfalls, load, attention, decode)}
+def serve(_: argparse.Namespace) -> Checks:
+    """the time of a run with no flags, and the scheduler's part of it"""
+    record = run("serve llama-3.2-1b")
+    yield "llama-3.2-1b, seconds", record["wall_seconds"], "<=", 60
+    for model, points in ("llama-3.2-1b", record["points"]), ("smollm2-135m", run("serve smollm2-135m")["points"]):
+        yield f"{model}: scheduler's % of the time", 100 * max(point["scheduler_share"] for point in points), "<=", 1
+
+
+GROUPS = {group.__name__: group for group in (shares, repeats, likwid, neighbours, pitfalls, load, attention, decode, serve)}
 
 
 def main() -> None:

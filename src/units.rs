@@ -151,7 +151,10 @@ impl fmt::Display for Bandwidth {
 
 impl fmt::Display for FlopRate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} GFLOP/s", three_digits(self.0 / 1e9))
+        match self.0 {
+            ..1e14 => write!(f, "{} GFLOP/s", three_digits(self.0 / 1e9)),
+            _ => write!(f, "{} TFLOP/s", three_digits(self.0 / 1e12)),
+        }
     }
 }
 

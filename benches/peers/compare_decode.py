@@ -64,8 +64,8 @@ def their_single(threads: int, flash: str, *case) -> list[float]:
     return [test["avg_ts"] for test in json.loads(output(*command, *case))]
 
 
-def alternate(rounds: int, run_ours, run_theirs) -> list[tuple[float, float, float]]:
-    """For each point: our speed, theirs, and the median ratio within a round. Ours runs between their two settings."""
+def alternate(rounds: int, run_ours, run_theirs) -> list[dict[str, tuple[float, float, float]]]:
+    """For each point and setting: our speed, theirs, and the median ratio within a round. Ours runs between their two."""
     taken = []
     for number in range(rounds):
         first, last = FLASH_ATTENTION[:: -1 if number % 2 else 1]
@@ -75,8 +75,11 @@ def alternate(rounds: int, run_ours, run_theirs) -> list[tuple[float, float, flo
         pairs = [(each["ours"][index], each[flash][index]) for each in taken]
         return *map(median, zip(*pairs)), median(our / their for our, their in pairs)
 
-    points = range(len(taken[0]["ours"]))
-    return [min((point(index, flash) for flash in FLASH_ATTENTION), key=lambda result: result[2]) for index in points]
+    return [{flash: point(index, flash) for flash in FLASH_ATTENTION} for index in range(len(taken[0]["ours"]))]
+
+
+def strongest(settings: dict[str, tuple[float, float, float]]) -> tuple[float, float, float]:
+    return min(settings.values(), key=lambda result: result[2])
 
 
 def main() -> None:
@@ -98,7 +101,7 @@ def main() -> None:
                 lambda: ours(format, threads, BATCHES, PROMPT + STEPS // 2),
                 lambda flash: their_batches(format, threads, flash),
             )
-            for batch, result in zip(BATCHES, results, strict=True):
+            for batch, result in zip(BATCHES, map(strongest, results), strict=True):
                 add(f"{format}, batch {batch}", result, POINT_TARGET)
                 leads.append(result[2])
         rows.append(["geometric mean", "", "", *against(geometric_mean(leads), MEAN_TARGET)])
@@ -108,14 +111,16 @@ def main() -> None:
             lambda: ours("q4_0", threads, [1], DEPTH),
             lambda flash: their_single(threads, flash, "-p", 0, "-n", STEPS, "-d", DEPTH, "-r", 3),
         )
-        add(f"q4_0, batch 1, context {DEPTH}", result, DEPTH_TARGET)
+        # Here the setting decides much, so both are shown.
+        for flash in FLASH_ATTENTION:
+            add(f"q4_0, batch 1, context {DEPTH}, against -fa {flash}", result[flash], DEPTH_TARGET)
     if "prefill" in args.case:
         [result] = alternate(
             args.rounds,
             lambda: ours("q4_0", threads, [1], 0, PREFILL)[1:],
             lambda flash: their_single(threads, flash, "-p", PREFILL, "-n", 0, "-r", 1),
         )
-        add(f"q4_0, prefill of {PREFILL}", result, PREFILL_TARGET)
+        add(f"q4_0, prefill of {PREFILL}", strongest(result), PREFILL_TARGET)
     print(markdown(["Tokens/s", "ridgewalk", "llama.cpp", "Ratio", "Target"], rows))
 
 

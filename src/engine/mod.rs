@@ -16,6 +16,6 @@ mod step;
 mod tests;
 
 pub(crate) use self::blueprint::{Blueprint, Extent, Parameters};
-pub(crate) use self::schedule::{Job, Scheduler, next_in_turn};
+pub(crate) use self::schedule::{Job, Scheduler, Turns};
 pub(crate) use self::source::RandomSource;
 pub(crate) use self::step::{CacheSize, Engine, Profile, Request};

@@ -5,9 +5,9 @@ use strum::VariantArray;
 use super::session::{Progress, Session, Settings};
 use crate::error::Result;
 use crate::format::{Arithmetic, Format};
-use crate::machine::Machine;
+use crate::machine::{CacheLevel, Machine};
 use crate::measure::{Demand, Pools, Probe, Subject, Survey, VectorAdd};
-use crate::record::{CacheLevel, Command, Record};
+use crate::record::{Command, Record};
 use crate::units::Bytes;
 
 /// Measures every roof and ceiling, and a vector add as a landmark.

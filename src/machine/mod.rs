@@ -2,6 +2,7 @@
 
 mod board;
 mod foresight;
+mod host;
 mod memory;
 mod pages;
 pub(crate) mod prefetch;
@@ -14,13 +15,13 @@ use std::collections::HashSet;
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 pub(crate) use self::foresight::Upcoming;
+pub use self::host::{CacheLevel, Host};
 pub(crate) use self::pages::Pages;
 pub(crate) use self::queue::even_part;
 pub(crate) use self::team::SharedPointer;
 pub use self::team::{Team, Workers};
 use self::topology::{Cache, Topology};
 use crate::error::Result;
-use crate::record::{CacheLevel, Host};
 use crate::units::Bytes;
 
 /// This computer, within the process's affinity, CPU quota and memory limit.

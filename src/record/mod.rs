@@ -4,7 +4,6 @@
 
 mod attention;
 mod findings;
-mod host;
 mod imported;
 mod model;
 mod placed;
@@ -21,7 +20,6 @@ use strum::Display;
 
 pub use self::attention::{AttentionKernel, AttentionStep, Change, Contrast, Phase};
 pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, SpeedUp};
-pub use self::host::{CacheLevel, Host};
 pub use self::imported::{Import, Remark, Remedy};
 pub use self::model::{Limit, ModelStep, ModelSummary, OperatorTime, Scaling};
 pub use self::placed::{Forecast, PlacedOperator, PlacedPoint, PlacedStep};
@@ -33,6 +31,7 @@ pub use self::serve::{
 };
 pub use self::set::RunSet;
 pub use self::speculation::{Cycle, Drafting, SpeculatedBatch, Speculation};
+use crate::machine::Host;
 use crate::roofline::Roofline;
 
 /// The version of the layout of `run.json` that this release writes.

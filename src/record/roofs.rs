@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::host::Host;
 use crate::format::Arithmetic;
+use crate::machine::Host;
 use crate::roofline::Roofline;
 use crate::units::{Bandwidth, Bytes, FlopRate};
 

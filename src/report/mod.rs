@@ -1,24 +1,6 @@
 //! Turns a record into what people read: the terminal report, the page, the charts and the spreadsheets.
-//!
-//! People share records, so every string in one is untrusted. It reaches no output but through `words`.
-//!
-//! # Adding a command
-//!
-//! Write one module in `commands`, whose `describe` turns the record into a `Document`, and name it in
-//! `commands::describe`. The terminal, the SVG and CSV files and the page all draw that document, and
-//! need no change. `commands::attention` is a short example.
-//!
-//! | Part of the document | Built with |
-//! |---|---|
-//! | Headline, caveats, verdict | `verdict`, which adds the warnings of a disturbed run |
-//! | Subtitle, machine and roofs | `machine` |
-//! | Tables | `Table::of(rows).figures(..).words(..).block()`, in a `Section` |
-//! | The roofline | `roofline_chart::measured`, or `::chart` with `Skyline::of_devices`; `Work::mark` makes a mark of any cost and time |
-//! | Lines and timelines | `Chart::new` with `Plot::around`, and a `Trace` for each series |
-//! | Bars | `Chart::new` with `Bars::new` |
-//! | CSV files | `spreadsheet::points`, `Sheet::of(name, rows).column(..)` and `Sheet::joined` |
-//!
-//! Then add its records to `fixtures::gallery`, which the tests of every renderer walk.
+
+// People share records, so every string in one is untrusted. It reaches no output but through `words`.
 
 mod attention;
 mod batch_charts;

@@ -66,9 +66,7 @@ fn devices_lines_and_bars_are_drawn_by_each_renderer() {
     let bars =
         format!("head {}{} 1 ms\n  norm {} 1 ms", "█".repeat(51), "░".repeat(17), "░".repeat(34));
     assert!(text.contains(&bars) && text.contains("● static"), "{text}");
-    for (chart, words) in
-        document.charts.iter().zip(["known: 100000 GFLOP/s", "static", "overhead"])
-    {
+    for (chart, words) in document.charts.iter().zip(["known: 100 TFLOP/s", "static", "overhead"]) {
         let slide = svg::render(&document, chart);
         assert!(slide.contains(&format!(">{words}</text>")) && !slide.contains("NaN"), "{slide}");
     }

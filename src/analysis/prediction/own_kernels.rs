@@ -23,9 +23,10 @@ const OVERLAP: f64 = 3.7;
 const CALL: Seconds = Seconds(2.2e-6);
 /// For each value that enters or leaves a product: to pack it, and for the norms and activations around it.
 const PACKING: f64 = 53.0;
-const ELEMENTWISE: f64 = 89.0;
-/// For each query head of each new token, however short its context.
+const ELEMENTWISE: f64 = 75.0;
+/// For each query head of a sequence, however short its context. Further new tokens share its set-up and its tiles.
 const QUERY: f64 = 65e3;
+const SHARE_OF_FURTHER_TOKEN: f64 = 1.0 / 3.0;
 /// The range allows this error, on top of how far the roofs moved.
 const ERROR: f64 = 0.1;
 
@@ -38,7 +39,8 @@ pub(super) fn likely(held: &Held, roofs: &Roofs) -> Likely {
     let elementwise_calls: usize =
         held.operators.iter().filter(is_elementwise).map(|it| it.work.calls).sum();
     let per_elementwise_call = ELEMENTWISE * values.iter().sum::<f64>() / elementwise_calls as f64;
-    let queries = (load.tokens() * program.architecture().attention.heads) as f64;
+    let tokens = 1.0 + SHARE_OF_FURTHER_TOKEN * (load.new_tokens - 1) as f64;
+    let queries = tokens * (load.sequences * program.architecture().attention.heads) as f64;
 
     let time = |(operator, values): (&HeldOperator, &f64)| {
         let (role, calls) = (operator.work.role, operator.work.calls as f64);

@@ -7,9 +7,11 @@ mod ledger;
 #[cfg(test)]
 mod tests;
 mod traffic;
+mod turns;
 
 use self::ledger::{Ledger, Stretch};
 pub(crate) use self::traffic::Job;
+pub(crate) use self::turns::Turns;
 use super::Request;
 use crate::model::Load;
 use crate::record::{Capacity, Outcome, Policy};
@@ -69,14 +71,6 @@ pub(crate) struct Scheduler<'a> {
     tokens_done: usize,
     tokens_in_all: usize,
     ledger: Ledger,
-}
-
-/// Which of several runs of one workload takes the next step: the one that is furthest behind.
-///
-/// They start together and end together, so a change in the machine's speed meets the same part of each.
-pub(crate) fn next_in_turn(schedulers: &[Scheduler]) -> Option<usize> {
-    let unfinished = schedulers.iter().enumerate().filter(|(_, it)| !it.is_done());
-    unfinished.min_by_key(|(_, it)| it.tokens_done).map(|(index, _)| index)
 }
 
 impl<'a> Scheduler<'a> {

@@ -205,12 +205,15 @@ const BURST: Traffic = Traffic {
 };
 
 #[test]
-fn a_twofold_change_of_speed_does_not_pick_the_winner_of_interleaved_policies() {
+fn a_twofold_change_of_speed_barely_moves_the_ratio_of_interleaved_policies() {
     let jobs = BURST.jobs(1);
+    let both = || [Policy::Static, Policy::Continuous].map(|it| scheduler(it, SERVER, &jobs));
     let ratio = |slowness: &dyn Fn(f64) -> f64| {
-        let mut both = [Policy::Static, Policy::Continuous].map(|it| scheduler(it, SERVER, &jobs));
-        let mut wall = 0.0;
-        while let Some(turn) = next_in_turn(&both) {
+        // The forecast has the wrong speed, and its knee a batch too far.
+        let tokens = |loads: &[Load]| loads.iter().map(|load| load.tokens()).sum::<usize>();
+        let mut turns = Turns::new(both(), |loads| Seconds(0.002 * tokens(loads).max(7) as f64));
+        let (mut both, mut wall) = (both(), 0.0);
+        while let Some(turn) = turns.next(&both) {
             let loads = both[turn].batch().map(|request| request.load()).collect_vec();
             let took = roofline_step(&loads) * slowness(wall);
             both[turn].commit(took, std::iter::repeat(0));
@@ -223,9 +226,7 @@ fn a_twofold_change_of_speed_does_not_pick_the_winner_of_interleaved_policies() 
     for change in 1..30 {
         for factor in [0.5, 2.0] {
             let changed = ratio(&|wall| if wall < f64::from(change) { 1.0 } else { factor });
-            // Run one after the other, they would be off by the whole factor.
-            let is_near = changed > 1.0 && (changed / steady - 1.0).abs() < 0.1;
-            assert!(is_near, "{changed} for {steady} at {change}");
+            assert!((changed / steady - 1.0).abs() < 0.06, "{changed} for {steady} at {change}");
         }
     }
 }

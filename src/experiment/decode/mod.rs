@@ -3,7 +3,9 @@
 mod case;
 mod costing;
 mod extent;
+mod lanes;
 mod plan;
+mod round;
 mod speculate;
 mod task;
 mod workload;

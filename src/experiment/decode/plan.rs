@@ -9,7 +9,8 @@ use super::Decode;
 use super::case::DecodeCase;
 use super::costing::Costing;
 use super::extent::{Held, Layers, Room};
-use crate::engine::{CacheSize, Engine};
+use super::lanes::{CacheNeed, LaneSize};
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::experiment::session::{self, Settings};
 use crate::format::Format;
@@ -34,7 +35,7 @@ pub(super) struct Plan {
     /// The memory that it takes.
     pub bytes: Bytes,
     pub held: BTreeMap<Format, Arc<Held>>,
-    pub caches: BTreeMap<Format, CacheSize>,
+    pub caches: BTreeMap<Format, CacheNeed>,
     pub kernels: Kernels,
     pub seed: u64,
     layouts: BTreeMap<Format, PageLayout>,
@@ -61,21 +62,21 @@ impl Plan {
         settings.validate()?;
 
         let threads = settings.threads.iter().copied().max().unwrap_or(1);
-        let pages_read = cases
-            .iter()
-            .map(|case| case.load.sequences * case.load.span().context.div_ceil(PAGE_TOKENS))
-            .max()
-            .unwrap_or(1);
+        let loads = cases.iter().map(|case| case.load).collect_vec();
         let arrange = |pools: Pools| {
-            // Past the size of a pool, sequences may share pages: they are cold again by then.
-            let pages = |layout: &PageLayout, copies: usize| {
-                next_prime(pages_read.saturating_mul(copies).min(pools.copies(layout.page_bytes())))
+            let need = |layout: &PageLayout, steps| CacheNeed {
+                steps,
+                cold_pages: pools.copies(layout.page_bytes()),
             };
             let cache_per_layer = |copies| {
-                layouts
-                    .values()
-                    .map(|layout| layout.page_bytes() * pages(layout, copies) as u64)
-                    .sum::<Bytes>()
+                let bytes = |layout: &PageLayout| {
+                    let teams =
+                        settings.threads.iter().map(|&it| it.min(machine.host().logical_cpus));
+                    let pages =
+                        teams.map(|it| LaneSize::new(&loads, it, need(layout, copies)).pages());
+                    layout.page_bytes() * pages.max().unwrap_or(0) as u64
+                };
+                layouts.values().map(bytes).sum::<Bytes>()
             };
             let room = Room {
                 pools,
@@ -89,12 +90,7 @@ impl Plan {
             let held: BTreeMap<_, _> = decode.formats.iter().unique().map(choose).collect();
             let copies = held.values().map(|held| held.copies).max().unwrap_or(1);
             let layers = held.values().map(|held| held.layers()).max().unwrap_or(1);
-            let size = |(&format, layout)| {
-                (
-                    format,
-                    CacheSize { format, page_tokens: PAGE_TOKENS, pages: pages(layout, copies) },
-                )
-            };
+            let size = |(&format, layout)| (format, need(layout, copies));
             let caches: BTreeMap<_, _> = layouts.iter().map(size).collect();
             let bytes = held.values().map(|held| held.bytes()).sum::<Bytes>()
                 + cache_per_layer(copies) * layers as u64;
@@ -190,11 +186,4 @@ impl Plan {
         let plain = Subject::new("model", format, self.kernels.arithmetic(format), uncounted);
         Subject { batch: load.sequences, model: Some(step), ..plain }
     }
-}
-
-/// With a prime count of pages, the windows of equally long sequences fall on different ones.
-fn next_prime(from: usize) -> usize {
-    (from.max(2)..)
-        .find(|&count| (2..=count.isqrt()).all(|factor| count % factor != 0))
-        .unwrap_or(from)
 }

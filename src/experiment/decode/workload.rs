@@ -1,47 +1,27 @@
 //! The weights and caches of a decode run, and one step on them.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::case::DecodeCase;
 use super::extent::Held;
+use super::lanes::{LaneSize, Lanes};
 use super::plan::{PAGE_TOKENS, Plan};
-use crate::engine::{Engine, Parameters, Profile, RandomSource, Request};
+use super::round::Round;
+use crate::engine::{CacheSize, Engine, Parameters, Profile, RandomSource, Request};
 use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::machine::Team;
 use crate::measure::Rotation;
 use crate::units::Seconds;
 
-/// A list that is taken in stretches, round and round.
-struct Round<T> {
-    /// One turn, and enough of the next that no stretch has to wrap.
-    items: Vec<T>,
-    turn: usize,
-    next: Cell<usize>,
-}
-
-impl<T> Round<T> {
-    fn new(turn: usize, longest: usize, item: impl Fn(usize) -> T) -> Self {
-        Self {
-            items: (0..turn + longest).map(|at| item(at % turn)).collect(),
-            turn,
-            next: Cell::new(0),
-        }
-    }
-
-    fn take(&self, len: usize) -> &[T] {
-        &self.items[self.next.replace((self.next.get() + len) % self.turn)..][..len]
-    }
-}
-
 /// Seeded random weights and filled caches. See [`Decode::prepare`](super::Decode::prepare).
 pub struct DecodeWorkload {
     cases: HashSet<DecodeCase>,
     weights: BTreeMap<Format, (Arc<Held>, Rotation)>,
     /// Each with the numbers of its pages.
-    engines: BTreeMap<Format, (RefCell<Engine>, Round<usize>)>,
+    engines: BTreeMap<Format, (RefCell<Engine>, Lanes)>,
     /// Fresh tokens for each step. Its own choices would fall into a loop, and so would the routing.
     tokens: Round<u32>,
 }
@@ -59,17 +39,14 @@ impl DecodeWorkload {
             .values()
             .map(|held| &held.blueprint)
             .max_by_key(|blueprint| blueprint.extent.layers.len());
-        let longest =
-            loads().map(|load| load.span().context.div_ceil(PAGE_TOKENS)).max().unwrap_or(0);
         let mut engines = BTreeMap::new();
-        for (&format, &size) in &plan.caches {
+        for (&format, &need) in &plan.caches {
+            let lanes = LaneSize::new(&loads().collect::<Vec<_>>(), team.at_once(), need);
+            let size = CacheSize { format, page_tokens: PAGE_TOKENS, pages: lanes.pages() };
             let mut engine =
                 Engine::new(&plan.kernels, deepest.expect("a run has a format"), size)?;
             engine.fill_cache(team, &source)?;
-            engines.insert(
-                format,
-                (RefCell::new(engine), Round::new(size.pages, longest, |page| page)),
-            );
+            engines.insert(format, (RefCell::new(engine), Lanes::new(lanes)));
         }
         let vocabulary = plan.program.architecture().embedding.vocabulary;
         let tokens = Round::new(
@@ -104,11 +81,11 @@ impl DecodeWorkload {
         if !self.cases.contains(&case) {
             return Err(Error::Invalid(format!("{case} is not part of the run that was prepared")));
         }
-        let ((held, rotation), (engine, pages), load) =
+        let ((held, rotation), (engine, lanes), load) =
             (&self.weights[&case.format], &self.engines[&case.kv_format], case.load);
         requests.clear();
-        requests.extend((0..load.sequences).map(|_| Request {
-            pages: pages.take(load.span().context.div_ceil(PAGE_TOKENS)),
+        requests.extend(lanes.next_step(load).map(|pages| Request {
+            pages,
             cached: load.cached,
             tokens: self.tokens.take(load.new_tokens),
             outputs: load.outputs,

@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use crate::input::timings::{EngineTest, Offload};
 use crate::input::{Device, built_in_devices};
+use crate::machine::Host;
 use crate::model::Model;
-use crate::record::{Host, Origin, Remark, Roofs};
+use crate::record::{Origin, Remark, Roofs};
 
 /// Words that make a GPU another product, with other roofs.
 const VARIANTS: [&str; 9] = ["ti", "super", "laptop", "mobile", "d", "nvl", "pcie", "40gb", "mig"];

@@ -9,6 +9,7 @@ use super::plan::Plan;
 use super::server::{Server, Taken};
 use crate::engine::Job;
 use crate::error::Result;
+use crate::model::Load;
 use crate::record::{Capacity, Policy, Serving, Traffic};
 use crate::statistics::median;
 use crate::units::Seconds;
@@ -21,8 +22,9 @@ const SLACK: f64 = 1.5;
 /// Arrivals over what full batches could serve. At 1, a run this short ends before its batch has filled.
 const OVERLOAD: f64 = 2.0;
 const FEWEST_REQUESTS: usize = 2;
-/// Decode steps in a rehearsal.
+/// Decode steps in a rehearsal: of the full batch, and then of one sequence.
 const DECODES: usize = 5;
+const LONE_DECODES: usize = 3;
 
 /// What one more token takes in a full batch.
 #[derive(Clone, Copy)]
@@ -44,6 +46,8 @@ pub(super) struct Pace {
     whole_model: PerToken,
     /// Of the layers that run.
     real: PerToken,
+    /// The whole model's shortest step.
+    shortest: Seconds,
 }
 
 impl Pace {
@@ -52,8 +56,9 @@ impl Pace {
         let Serving { traffic, capacity, .. } = plan.serving;
         let batch = capacity.max_batch.min(traffic.requests);
         let prompt = traffic.prompt.most.min(Capacity::STATIC_CHUNK.div_ceil(batch));
-        let output = traffic.output.most.min(1 + DECODES);
-        let job = |seed| Job { arrival: Seconds(0.0), prompt, output, seed };
+        let output = |seed| 1 + DECODES + if seed == 0 { LONE_DECODES } else { 0 };
+        let output = |seed| traffic.output.most.min(output(seed));
+        let job = |seed| Job { arrival: Seconds(0.0), prompt, output: output(seed), seed };
         let jobs = (0..batch as u64).map(job).collect_vec();
         let mut scheduler = plan.scheduler(0, Policy::Static, &jobs);
         let (mut prompts, mut outputs) = (Vec::new(), Vec::new());
@@ -65,11 +70,25 @@ impl Pace {
         let per_token = |time: fn(&Taken) -> Seconds| {
             let tokens: usize = prompts.iter().map(|it| it.tokens).sum();
             let prompt = prompts.iter().map(time).sum::<Seconds>() * (tokens as f64).recip();
-            let each = outputs.iter().map(|it| time(it).0 / it.tokens as f64);
+            let each = outputs.iter().take(DECODES).map(|it| time(it).0 / it.tokens as f64);
             let output = if outputs.is_empty() { prompt } else { Seconds(median(each)) };
             PerToken { prompt, output }
         };
-        Ok(Self { whole_model: per_token(|it| it.step.total()), real: per_token(|it| it.running) })
+        let steps = prompts.iter().chain(&outputs).map(|it| it.step.total().0);
+        Ok(Self {
+            whole_model: per_token(|it| it.step.total()),
+            real: per_token(|it| it.running),
+            shortest: Seconds(steps.fold(f64::INFINITY, f64::min)),
+        })
+    }
+
+    /// About how long a step takes: one pass over the weights, or its arithmetic if that is longer.
+    pub fn step(&self, loads: &[Load]) -> Seconds {
+        let PerToken { prompt, output } = self.whole_model;
+        let each = |load: &Load| {
+            if load.new_tokens > 1 { prompt * load.new_tokens as f64 } else { output }
+        };
+        Seconds(loads.iter().map(each).sum::<Seconds>().0.max(self.shortest.0))
     }
 
     /// The workload, with its count of requests and its rate.

@@ -106,20 +106,12 @@ impl Serve {
             let mut server = Server::new(team, &plan)?;
             // The first rehearsal pays for the engine's buffers, so that no step which counts does.
             Pace::rehearse(&mut server, &plan)?;
+            let pace = Pace::rehearse(&mut server, &plan)?;
             // Every thread count gets the workload of the first.
-            let serving = match session.record.serving {
-                Some(serving) => serving,
-                None => Pace::rehearse(&mut server, &plan)?.settle(self, &plan),
-            };
-            session.record.serving = Some(serving);
-            let survey = session.survey(team)?;
+            let serving = session.record.serving.get_or_insert_with(|| pace.settle(self, &plan));
+            let (jobs, survey) = (serving.traffic.jobs(settings.seed), session.survey(team)?);
             session.add(|device, index, checkpoint| {
-                server.race(
-                    survey,
-                    &serving.traffic.jobs(settings.seed),
-                    (device, index),
-                    checkpoint,
-                )
+                server.race(survey, (&jobs, |loads| pace.step(loads)), (device, index), checkpoint)
             })
         })
     }

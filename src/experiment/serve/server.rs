@@ -5,10 +5,11 @@ use std::time::Instant;
 use itertools::{Itertools, izip};
 
 use super::plan::Plan;
-use crate::engine::{Engine, Job, Parameters, RandomSource, Request, Scheduler, next_in_turn};
+use crate::engine::{Engine, Job, Parameters, RandomSource, Request, Scheduler, Turns};
 use crate::error::{Error, Result};
 use crate::machine::Team;
 use crate::measure::{Breakdown, Checkpoint, Rotation, Survey, Watch};
+use crate::model::Load;
 use crate::record::{Point, Roofs, Service};
 use crate::units::Seconds;
 
@@ -59,11 +60,12 @@ impl<'a> Server<'a> {
         })
     }
 
-    /// Serves `jobs` under every policy, in turns. The points refer to their roofs as entry `index`.
+    /// Serves `jobs` under every policy, in turns that follow the `expected` time of a step.
+    /// The points refer to their roofs as entry `index`.
     pub fn race(
         &mut self,
         mut survey: Survey,
-        jobs: &[Job],
+        (jobs, expected): (&[Job], impl Fn(&[Load]) -> Seconds),
         (device, index): (&str, usize),
         checkpoint: Checkpoint,
     ) -> Result<(Roofs, Vec<Point>)> {
@@ -71,10 +73,12 @@ impl<'a> Server<'a> {
         survey.add_peak(costing.products);
         survey.add_peak(costing.attention);
         let policies = plan.policies.iter().enumerate();
-        let mut schedulers = policies.map(|(at, &it)| plan.scheduler(at, it, jobs)).collect_vec();
+        let fresh = policies.map(|(at, &it)| plan.scheduler(at, it, jobs));
+        let mut turns = Turns::new(fresh.clone(), expected);
+        let mut schedulers = fresh.collect_vec();
         let mut spent = vec![[Seconds(0.0); 2]; schedulers.len()];
         let mut watch = Watch::new(survey, schedulers.len(), checkpoint)?;
-        while let Some(turn) = next_in_turn(&schedulers) {
+        while let Some(turn) = turns.next(&schedulers) {
             if checkpoint(schedulers[turn].progress()).is_break() {
                 if !schedulers.iter().all(Scheduler::has_answered) {
                     return Err(Error::Interrupted);

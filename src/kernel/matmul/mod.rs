@@ -124,7 +124,8 @@ impl Plan {
         let tiles = geometry.tiles(batch);
         let panels = outputs.div_ceil(geometry.panel);
         // On a large host the panels alone may be too few to give every worker some units.
-        let to_go_round = (UNITS_PER_WORKER * threads).div_ceil(panels).min(batch / THINNEST_BAND);
+        let units = if threads > 1 { UNITS_PER_WORKER * threads } else { 1 };
+        let to_go_round = units.div_ceil(panels).min(batch / THINNEST_BAND);
         let mut bands = batch.div_ceil(BAND_ROWS).max(to_go_round);
         let band_bytes = batch.div_ceil(bands) * geometry.row_len(inputs);
         let private_inputs = band_bytes * threads <= PRIVATE_INPUT_BYTES;

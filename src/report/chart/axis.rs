@@ -100,10 +100,14 @@ impl Axis {
 
     fn decade_ticks(&self, most: usize) -> Vec<Tick> {
         let decades = self.low.log10().floor() as i32..=self.high.log10().ceil() as i32;
+        // An axis that needs exponents at its top has them from a thousand up.
+        let tick = |digit, power| match Tick::new(digit, power) {
+            plain if self.high < 1e5 || power < 3 => plain,
+            tick => Tick { label: format!("{digit}e{power}"), ..tick },
+        };
         let ticks = |digits: &[u32], stride: usize| {
             let powers = decades.clone().filter(|power| power % stride as i32 == 0);
-            let ticks =
-                powers.cartesian_product(digits).map(|(power, &digit)| Tick::new(digit, power));
+            let ticks = powers.cartesian_product(digits).map(|(power, &digit)| tick(digit, power));
             ticks.filter(|tick| (self.low..=self.high).contains(&tick.value)).collect_vec()
         };
         let stride = ticks(&[1], 1).len().div_ceil(most.max(1)).next_power_of_two();

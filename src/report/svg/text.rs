@@ -9,6 +9,8 @@ use crate::report::words;
 
 /// These three have the same metrics, which `advance` follows.
 pub const FAMILY: &str = "Helvetica, Arial, 'Liberation Sans', sans-serif";
+/// A system with none of them usually shows DejaVu Sans, which is up to this much wider.
+const WIDEST_FALLBACK: f64 = 1.2;
 
 #[derive(Clone, Copy)]
 pub struct Font {
@@ -67,18 +69,25 @@ impl Font {
 
     /// Writes one line, with the middle of its height at `at`.
     pub fn write(self, text: &str, at: Pixel, anchor: Anchor) -> Markup {
+        self.write_to_length(text, at, anchor, None)
+    }
+
+    fn write_to_length(self, text: &str, at: Pixel, anchor: Anchor, length: Option<f64>) -> Markup {
         // Slide programs ignore `dominant-baseline`.
         let baseline = at.y + 0.35 * self.size;
         html! {
             text x=(tenths(at.x)) y=(tenths(baseline)) font-size=(tenths(self.size)) fill=(self.colour)
-                font-weight=[self.bold.then_some("bold")] text-anchor=[(anchor != Anchor::Start).then_some(anchor)] { (text) }
+                font-weight=[self.bold.then_some("bold")] text-anchor=[(anchor != Anchor::Start).then_some(anchor)]
+                textLength=[length.map(tenths)] lengthAdjust=[length.map(|_| "spacingAndGlyphs")] { (text) }
         }
     }
 
     /// Writes one line into `room`, first shrinking it a little and then cutting it short.
     pub fn write_within(self, text: &str, at: Pixel, room: f64) -> Markup {
         let font = self.scaled(((room - 1.0) / self.width(text)).clamp(0.65, 1.0));
-        font.write(&font.clipped(text, room), at, Anchor::Start)
+        let text = font.clipped(text, room);
+        let length = Some(font.width(&text)).filter(|width| width * WIDEST_FALLBACK > room);
+        font.write_to_length(&text, at, Anchor::Start, length)
     }
 
     pub fn clipped(self, text: &str, room: f64) -> String {

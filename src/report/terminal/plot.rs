@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::canvas::{Canvas, Position};
 use super::page::{BOLD, DIM, PLAIN, Page, styled};
 use crate::report::chart::{
-    self, Annotation, Axis, Hue, Limit, Marker, Panel, Scale, Series, Spot, Trace,
+    self, Annotation, Hue, Limit, Marker, Panel, Scale, Series, Spot, Trace,
 };
 use crate::units::three_digits;
 
@@ -17,7 +17,9 @@ const COLUMNS_PER_TICK: usize = 9;
 const ROWS_PER_TICK: usize = 3;
 
 /// Every series has a glyph of its own, since colour may be off.
-fn glyph(series: &Series) -> char {
+fn glyph(chart: &chart::Plot, series: &Series) -> char {
+    let all = chart.panels.iter().flat_map(|panel| &panel.series);
+    let hues = all.filter(|other| other.marker == series.marker).map(|other| other.hue as usize);
     let by_hue = match series.marker {
         Marker::Dot => ['●', '▲', '■', '◆', '▼', '◀', '▶', '▪'],
         Marker::Ring => ['○', '△', '□', '◇', '▽', '◁', '▷', '▫'],
@@ -25,7 +27,7 @@ fn glyph(series: &Series) -> char {
         Marker::Triangle => ['+', '#', '%', '&', '=', '<', '>', '~'],
         Marker::Diamond => ['*', '@', '$', '^', '!', '?', '/', '"'],
     };
-    by_hue[series.hue as usize]
+    by_hue[hues.filter(|&hue| hue < series.hue as usize).unique().count()]
 }
 
 fn style(series: &Series) -> Style {
@@ -65,12 +67,11 @@ pub fn draw(page: &mut Page, heading: &str, chart: &chart::Plot) {
         let which = panel.heading.as_ref().map(|heading| format!(" on {heading}"));
         page.heading(&format!("{heading}{}{scales}", which.unwrap_or_default()));
         let columns = page.room() - TICK_WIDTH - 2;
-        let mut plot =
-            Plot { x: &chart.x, y: &chart.y, columns, canvas: Canvas::new(columns, ROWS) };
+        let mut plot = Plot { chart, columns, canvas: Canvas::new(columns, ROWS) };
         let crowded_out = plot.paint(panel);
         plot.print(page);
         let key = |one: &Series| {
-            format!("{} {}", styled(style(one), &glyph(one).to_string()), one.name())
+            format!("{} {}", styled(style(one), &glyph(chart, one).to_string()), one.name())
         };
         page.flow(panel.series.iter().map(key));
         for Annotation { at, text, .. } in crowded_out {
@@ -91,8 +92,7 @@ pub fn draw(page: &mut Page, heading: &str, chart: &chart::Plot) {
 }
 
 struct Plot<'a> {
-    x: &'a Axis,
-    y: &'a Axis,
+    chart: &'a chart::Plot,
     columns: usize,
     canvas: Canvas,
 }
@@ -102,8 +102,8 @@ impl Plot<'_> {
         // The far end of an axis belongs to the last cell.
         let scale = |share: f64, cells: usize| share * (cells as f64 - 0.01);
         Position {
-            column: scale(self.x.share(spot.x), self.columns),
-            row: scale(1.0 - self.y.share(spot.y), ROWS),
+            column: scale(self.chart.x.share(spot.x), self.columns),
+            row: scale(1.0 - self.chart.y.share(spot.y), ROWS),
         }
     }
 
@@ -126,7 +126,7 @@ impl Plot<'_> {
                 continue;
             }
             for mark in &series.marks {
-                self.canvas.put(self.position(mark.at), glyph(series), style(series));
+                self.canvas.put(self.position(mark.at), glyph(self.chart, series), style(series));
             }
         }
         panel.limits.iter().for_each(|limit| self.name_limit(limit));
@@ -144,7 +144,7 @@ impl Plot<'_> {
             self.canvas.line(from, to, 0.25, style(series));
         }
         for &at in route.iter().unique_by(|at| (at.column / COLUMNS_PER_GLYPH) as usize) {
-            self.canvas.put(at, glyph(series), style(series));
+            self.canvas.put(at, glyph(self.chart, series), style(series));
         }
     }
 
@@ -246,11 +246,11 @@ impl Plot<'_> {
 
     fn print(&self, page: &mut Page) {
         let mut beside = vec![None; ROWS];
-        for tick in self.y.ticks(ROWS / ROWS_PER_TICK) {
-            beside[self.position(Spot { x: self.x.low, y: tick.value }).row as usize] =
+        for tick in self.chart.y.ticks(ROWS / ROWS_PER_TICK) {
+            beside[self.position(Spot { x: self.chart.x.low, y: tick.value }).row as usize] =
                 Some(tick.label);
         }
-        page.paragraph(DIM, &self.y.title);
+        page.paragraph(DIM, &self.chart.y.title);
         for (label, line) in beside.into_iter().zip(self.canvas.lines()) {
             let edge = if label.is_some() { '┤' } else { '│' };
             page.line(PLAIN, &format!("{:>TICK_WIDTH$} {edge}{line}", label.unwrap_or_default()));
@@ -258,15 +258,15 @@ impl Plot<'_> {
 
         let mut rule = vec!['─'; self.columns];
         let mut below = Canvas::new(self.columns, 2);
-        for tick in self.x.ticks(self.columns / COLUMNS_PER_TICK) {
-            let column = self.position(Spot { x: tick.value, y: self.y.low }).column;
+        for tick in self.chart.x.ticks(self.columns / COLUMNS_PER_TICK) {
+            let column = self.position(Spot { x: tick.value, y: self.chart.y.low }).column;
             rule[column as usize] = '┬';
             let last_start = self.columns.saturating_sub(tick.label.len()) as f64;
             let column = (column - (tick.label.len() / 2) as f64).clamp(0.0, last_start);
             below.write(Position { column, row: 0.0 }, &tick.label, PLAIN);
         }
-        let column = self.columns.saturating_sub(self.x.title.len()) as f64 / 2.0;
-        below.write(Position { column, row: 1.0 }, &self.x.title, DIM);
+        let column = self.columns.saturating_sub(self.chart.x.title.len()) as f64 / 2.0;
+        below.write(Position { column, row: 1.0 }, &self.chart.x.title, DIM);
         page.line(PLAIN, &format!("{:TICK_WIDTH$} └{}", "", String::from_iter(rule)));
         below.lines().for_each(|line| page.line(PLAIN, &format!("{:TICK_WIDTH$}  {line}", "")));
     }

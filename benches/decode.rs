@@ -1,8 +1,10 @@
 //! `cargo bench --bench decode`: Criterion times whole steps of one model, with all its layers.
 
+mod common;
+
 use std::time::Duration;
 
-use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
+use criterion::{BenchmarkId, SamplingMode, Throughput};
 use ridgewalk::experiment::{Decode, DecodeWorkload, Layers, Settings};
 use ridgewalk::input::read_model;
 use ridgewalk::machine::{Machine, Team};
@@ -10,12 +12,7 @@ use ridgewalk::machine::{Machine, Team};
 const MODEL: &str = "smollm2-135m";
 
 fn main() -> ridgewalk::Result<()> {
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .nresamples(10_000)
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_millis(700))
-        .configure_from_args();
+    let mut criterion = common::criterion();
     let machine = Machine::detect();
     let (workers, settings) =
         (machine.workers(machine.host().cores)?, Settings::for_machine(&machine));

@@ -2,8 +2,9 @@
 """Runs every measuring command on a quiet machine and then under hostile conditions, on Linux.
 
 A run passes if it is refused with one message, or says that it was disturbed, or agrees with the quiet one:
-no point is above 105% of its roof, and the median share of roof is within 10 points. Exits 1 if any fails.
-The memory limit needs the right to make a cgroup. RIDGEWALK names the binary; without it, cargo builds one.
+no point is above 105% of its roof, and the typical point's share of roof is within 10 points. A share
+jumps at the ridge, which moves with the host's bandwidth, so only points that keep their bound are compared.
+Exits 1 if any fails. The memory limit needs the right to make a cgroup. RIDGEWALK names the binary; without it, cargo builds one.
 """
 
 import argparse
@@ -18,7 +19,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from targets import binary, busy_after
+from targets import binary, busy_after, share
 
 COMMANDS = {
     "sweep": "sweep",
@@ -73,7 +74,15 @@ def busy_halfway(seconds):
         yield "", None
 
 
-CONDITIONS = {it.__name__: it for it in (one_cpu, eight_threads_on_two_cpus, one_gib, no_huge_pages, busy_halfway)}
+@contextlib.contextmanager
+def busy_throughout(_):
+    with busy_after(0, 1):
+        yield "", None
+
+
+CONDITIONS = {
+    it.__name__: it for it in (one_cpu, eight_threads_on_two_cpus, one_gib, no_huge_pages, busy_halfway, busy_throughout)
+}
 
 
 def run(command: str, condition, quiet_seconds: float = 0) -> tuple[subprocess.CompletedProcess, float]:
@@ -88,7 +97,8 @@ def judge(done: subprocess.CompletedProcess, base: subprocess.CompletedProcess) 
     if done.returncode:
         return done.returncode in (1, 2) and done.stderr.startswith("error: "), f"exit {done.returncode}, {done.stderr.strip()}"
     record, quiet_record = json.loads(done.stdout), json.loads(base.stdout)
-    shares, quiet_shares = ([100 * point["efficiency"] for point in it["points"]] for it in (record, quiet_record))
+    shares, pairs = list(map(share, record["points"])), zip(record["points"], quiet_record["points"])
+    change = median([abs(share(a) - share(b)) for a, b in pairs if a["bound"] == b["bound"]] or [0])
     kinds = sorted({it["kind"] for it in record["findings"]["disturbances"]})
     in_doubt = any(kind != "slow_rounds" for kind in kinds)
     # The vector add also writes, which the read roof does not limit.
@@ -96,9 +106,9 @@ def judge(done: subprocess.CompletedProcess, base: subprocess.CompletedProcess) 
     roofs = record["roofs"][0]
     figures = (
         f"{roofs['memory_bytes_per_second'] / 1e9:.0f} GB/s, {roofs['flops_per_second']['f32'] / 1e9:.0f} GFLOP/s, "
-        f"shares of median {median(shares):.0f}% and at most {max(shares):.0f}%"
+        f"{roofs.get('cpu_share', 1):.0%} of the CPUs, shares {change:.0f} points off and at most {max(shares):.0f}%"
     )
-    return in_doubt or is_under and abs(median(shares) - median(quiet_shares)) <= 10, ", ".join([figures, *kinds])
+    return in_doubt or is_under and change <= 10, ", ".join([figures, *kinds])
 
 
 def main() -> None:

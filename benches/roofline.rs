@@ -4,6 +4,8 @@
 //! Criterion times one case after another, so a change in the machine's speed shifts its figures
 //! against each other. Quote the roofline's.
 
+mod common;
+
 use std::io::Write;
 use std::time::{Duration, Instant};
 
@@ -15,16 +17,10 @@ use ridgewalk::format::Format;
 use ridgewalk::machine::{Machine, Workers};
 use ridgewalk::record::Kernel;
 use ridgewalk::report::{self, Destination, Terminal};
-use ridgewalk::roofline::Shape;
 use strum::VariantArray;
 
 fn main() {
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .nresamples(10_000)
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_millis(700))
-        .configure_from_args();
+    let mut criterion = common::criterion();
     let machine = Machine::detect();
     let workers = or_exit(machine.workers(machine.host().cores));
     let bench = Bench { workers, settings: Settings::for_machine(&machine), machine };
@@ -48,10 +44,9 @@ struct Bench {
 impl Bench {
     /// Offers one format's cases to Criterion, and returns those that its filter let through.
     fn group(&self, criterion: &mut Criterion, format: Format) -> Vec<Case> {
-        let shape = Shape::new(4096, 4096).expect("a valid shape");
         let kernels = vec![Kernel::Matmul, Kernel::Matvec];
-        let sweep =
-            Sweep { shape: Some(shape), formats: vec![format], kernels, ..Sweep::default() };
+        let sweep = Sweep { formats: vec![format], kernels, ..Sweep::default() };
+        let shape = sweep.shape_on(&self.machine, &self.settings);
         let prepare =
             || or_exit(self.workers.run(|team| sweep.prepare(&self.machine, &self.settings, team)));
         let mut workload = None;

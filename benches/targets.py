@@ -169,6 +169,9 @@ def pitfalls(options: argparse.Namespace) -> Checks:
     large = matmul(options, "--batch 1")
     yield from alike("512x512 against 4096x4096", matmul(options, "--batch 1 --shape 512x512"), large)
     f32, f16 = large["points"]
+    # A lone rotation is twice as large as each of two.
+    doubled = [share(matmul(options, "--batch 1 --format f32")["points"][0]), share(f32)]
+    yield "% change in share when the pool is doubled", 100 * abs(doubled[0] / doubled[1] - 1), "<=", 5
     yield "f16's time over f32's at batch 1", time_ratio(large, f16, f32), "<=", 0.6
     strides = (matmul(options, f"--batch 1,16,128 --shape 4096x{k}") for k in (4096, 4128))
     yield from alike("K 4096 against 4128", *strides)
@@ -202,7 +205,7 @@ def load(options: argparse.Namespace) -> Checks:
     with busy_after(quiet["wall_seconds"] / 2, quiet["machine"]["logical_cpus"]):
         loaded = matmul(options, "")
     kinds = [disturbance["kind"] for disturbance in loaded["findings"]["disturbances"]]
-    yield "warnings of slow rounds or scatter", sum(kind in ("slow_rounds", "scatter") for kind in kinds), ">=", 1
+    yield "warnings of the load", sum(kind in ("slow_rounds", "scatter", "contended") for kind in kinds), ">=", 1
     yield from shares_agree("with and without load", [quiet, loaded])
 
 

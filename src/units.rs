@@ -149,12 +149,17 @@ impl fmt::Display for Bandwidth {
     }
 }
 
+impl FlopRate {
+    /// The size and the name of the unit that it is shown in.
+    pub(crate) fn unit(self) -> (f64, &'static str) {
+        if self.0 < 1e13 { (1e9, "GFLOP/s") } else { (1e12, "TFLOP/s") }
+    }
+}
+
 impl fmt::Display for FlopRate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            ..1e14 => write!(f, "{} GFLOP/s", three_digits(self.0 / 1e9)),
-            _ => write!(f, "{} TFLOP/s", three_digits(self.0 / 1e12)),
-        }
+        let (size, name) = self.unit();
+        write!(f, "{} {name}", three_digits(self.0 / size))
     }
 }
 

@@ -79,7 +79,7 @@ fn what_cannot_be_run_is_refused() {
     folder.refuses(&format!("{SMALL} --layers 0"), 2, "at least 1 layer");
     folder.refuses(&format!("{SMALL} --batch 0"), 2, "a batch must be");
     folder.refuses(&format!("{SMALL} --kv-format q4_0"), 2, "KV cache cannot be q4_0");
-    folder.refuses(&format!("{SMALL} --context 999999999"), 2, "a context must be");
-    folder.refuses(&format!("{SMALL} --batch 1000 --context 16000000"), 2, "for one step");
+    folder.refuses(&format!("{SMALL} --context 999999999"), 2, "a context and its new tokens");
+    folder.refuses(&format!("{SMALL} --batch 64000 --context 250000"), 2, "for one step");
     folder.refuses("decode llama-3.1-70b --prompt 999999999", 2, "new tokens");
 }

@@ -164,7 +164,7 @@ fn bad_requests_and_files_are_refused() {
         ("--bits nan", 2, "from 1 to 32 bits"),
         ("--format q4_k_m", 2, "--bits"),
         ("--batch 0", 2, "a batch must be"),
-        ("--context 16384k", 2, "a context must be"),
+        ("--context 16384k", 2, "not 16777216 and 1 more"),
         ("--device all --batch 1-1000", 2, "at most 5000"),
         ("--context 16000k --batch 64k", 2, "cannot be counted"),
     ] {

@@ -11,6 +11,8 @@ const HIGHEST_SHARE: f64 = 1.05;
 const WIDEST_SPREAD: f64 = 0.1;
 /// The memory roof's band is narrower than this, a factor of two, on such a machine.
 const WIDEST_SWING: f64 = 1.0 / 3.0;
+/// A desktop's own chores leave a run more of the CPUs' time than this.
+const LEAST_CPU_SHARE: f64 = 0.9;
 
 pub(super) fn find(record: &Record) -> Vec<Disturbance> {
     let mut found = Vec::new();
@@ -23,6 +25,9 @@ pub(super) fn find(record: &Record) -> Vec<Disturbance> {
                 slowest_pace,
             });
         }
+        // A steady load slows probes and points alike, and so shows in no ratio.
+        let contended = roofs.cpu_share.filter(|&share| share < LEAST_CPU_SHARE);
+        found.extend(contended.map(|cpu_share| Disturbance::Contended { roofs: index, cpu_share }));
         let spread_of_share = |point: &Point| {
             let shares =
                 point.roof_samples.iter().zip(&point.samples).map(|(&least, &taken)| least / taken);

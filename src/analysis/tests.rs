@@ -182,6 +182,18 @@ fn scatter_is_in_the_share_of_roof_and_not_in_the_time() {
 }
 
 #[test]
+fn a_steady_load_is_found_by_the_time_that_it_takes_away() {
+    let found = |cpu_share| {
+        let mut record = Record { points: vec![matmul(1, &[1.0])], ..empty_record(&[STEADY]) };
+        record.roofs[0].cpu_share = cpu_share;
+        super::conclude(&mut record);
+        record.findings.disturbances
+    };
+    assert_eq!([found(None), found(Some(0.97))], [[], []]);
+    assert_eq!(found(Some(0.75)), [Disturbance::Contended { roofs: 0, cpu_share: 0.75 }]);
+}
+
+#[test]
 fn a_point_above_its_roof_is_reported_with_whether_x_and_y_explain_it() {
     // At batch 8, X and Y are a fifth of the bytes. At 128 the roof is the flat one.
     let points = [(8, 1.05), (8, 1.3), (8, 1.4), (128, 1.06)]

@@ -5,7 +5,7 @@ use clap::{Arg, CommandFactory};
 use clap_complete::Shell;
 use ridgewalk::Result;
 use ridgewalk::format::Format;
-use ridgewalk::input::built_in_devices;
+use ridgewalk::input::{built_in_devices, presets};
 use ridgewalk::kernel::Isa;
 use ridgewalk::record::{AttentionKernel, Kernel, Phase, Policy, Residence};
 use strum::VariantArray;
@@ -16,7 +16,7 @@ use crate::delivery::print;
 pub fn run(shell: Shell) -> Result<()> {
     let suggesting = |command: clap::Command| {
         let name = command.get_name().to_owned();
-        command.mut_args(|arg| suggest(&name, arg))
+        command.mut_args(|arg| suggest(shell, &name, arg))
     };
     let mut command = suggesting(<Cli as CommandFactory>::command()).mut_subcommands(suggesting);
     let mut script = Vec::new();
@@ -25,7 +25,7 @@ pub fn run(shell: Shell) -> Result<()> {
 }
 
 /// The real parsers take lists and aliases too, so they name no values themselves.
-fn suggest(command: &str, arg: Arg) -> Arg {
+fn suggest(shell: Shell, command: &str, arg: Arg) -> Arg {
     let names = match (command, arg.get_id().as_str()) {
         (_, "format") => names::<Format>(),
         (_, "kv_format") => names::<Format>().into_iter().filter(|it| it != "q4_0").collect(),
@@ -36,6 +36,8 @@ fn suggest(command: &str, arg: Arg) -> Arg {
         ("attention", "kernel") => names::<AttentionKernel>(),
         (_, "kernel") => names::<Kernel>(),
         ("predict", "device") => built_in_devices().into_iter().map(|it| it.device).collect(),
+        // Only bash goes on to file names when no name matches.
+        (_, "model" | "draft") if shell == Shell::Bash => presets().map(String::from).collect(),
         _ => return arg,
     };
     arg.value_parser(PossibleValuesParser::new(names))

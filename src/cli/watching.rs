@@ -20,13 +20,14 @@ static HAS_SAMPLES: AtomicBool = AtomicBool::new(false);
 
 /// Calls `run` under a progress bar, and passes Ctrl-C on to `interrupt`.
 pub fn watch<T>(interrupt: &Interrupt, run: impl FnOnce(Progress) -> T) -> T {
-    // The margin keeps the terminal's echo of Ctrl-C from wrapping the line, which could then not be cleared.
-    let style =
-        ProgressStyle::with_template("{msg:32} {wide_bar} {percent:>3}% {elapsed:>3}  \u{a0}");
+    // At the line's end, the terminal's echo of Ctrl-C would wrap it, and then it could not be cleared.
+    // So the cursor waits at its start, where the bar pads a blank.
+    let style = ProgressStyle::with_template(" {msg:32} {wide_bar} {percent:>3}% {elapsed:>3}\r");
     let bar = ProgressBar::new(TICKS).with_style(style.expect("a valid template"));
     if let Err(cause) = ctrlc::set_handler(on_ctrl_c(interrupt.clone(), bar.clone())) {
         note(&format!("warning: Ctrl-C will not save this run ({cause})"));
     }
+    bar.enable_steady_tick(Duration::from_secs(1));
     bar.set_message("Preparing and checking");
     let outcome = run(&|share| {
         if share > 0.0 && !HAS_SAMPLES.swap(true, Relaxed) {

@@ -146,9 +146,14 @@ fn as_placed(mut record: Record) -> Record {
         judged(placed, point.kernel, 1)
     };
     record.placed = record.points.drain(..).map(place).collect();
-    // That report explains a point above its roof itself.
-    record.findings.disturbances.retain(|it| !matches!(it, Disturbance::AboveRoof { .. }));
+    // That report explains a point above its roof itself. And these threads slept, so their time shows no other load.
+    record
+        .findings
+        .disturbances
+        .retain(|it| !matches!(it, Disturbance::AboveRoof { .. } | Disturbance::Contended { .. }));
     let profile = Profile::of_host(&record.machine);
-    record.roofs.iter_mut().for_each(|roofs| roofs.profile = Some(profile.clone()));
+    for roofs in &mut record.roofs {
+        (roofs.profile, roofs.cpu_share) = (Some(profile.clone()), None);
+    }
     record
 }

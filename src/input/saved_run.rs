@@ -170,6 +170,7 @@ fn sound_findings(record: &Record) -> bool {
     let (findings, roofs, points) = (&record.findings, record.roofs.len(), record.points.len());
     let refers_within = |disturbance: &Disturbance| match *disturbance {
         Disturbance::SlowRounds { roofs: index, .. }
+        | Disturbance::Contended { roofs: index, .. }
         | Disturbance::Scatter { roofs: index, .. } => index < roofs,
         Disturbance::AboveRoof { point, .. } => point < points,
         Disturbance::SmallPool { .. } => true,

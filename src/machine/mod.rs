@@ -9,6 +9,7 @@ pub(crate) mod prefetch;
 mod queue;
 mod team;
 mod topology;
+mod usage;
 
 use std::collections::HashSet;
 
@@ -21,6 +22,7 @@ pub(crate) use self::queue::even_part;
 pub(crate) use self::team::SharedPointer;
 pub use self::team::{Team, Workers};
 use self::topology::{Cache, Topology};
+pub(crate) use self::usage::Usage;
 use crate::error::Result;
 use crate::units::Bytes;
 

@@ -193,6 +193,7 @@ impl<'a> Survey<'a> {
                     .collect(),
             },
             rounds: samples.rounds.clone(),
+            cpu_share: samples.cpus_in_use().map(|cpus| cpus / self.team.at_once() as f64),
             profile: None,
         }
     }

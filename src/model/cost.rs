@@ -63,7 +63,13 @@ impl Load {
                 "only new tokens have logits, so ask for at most {new_tokens}, not {outputs}"
             )));
         }
-        self.span().validate()
+        if self.span().context > Span::MAX_CONTEXT {
+            let (Self { cached, new_tokens, .. }, limit) = (self, Span::MAX_CONTEXT);
+            return Err(Error::Invalid(format!(
+                "a context and its new tokens may come to {limit}, not {cached} and {new_tokens} more"
+            )));
+        }
+        Ok(())
     }
 }
 

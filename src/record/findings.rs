@@ -117,6 +117,13 @@ pub enum Disturbance {
         /// The typical point's spread in its share of the roof. In `serve`, that of the memory roof.
         spread: f64,
     },
+    /// Other programs took part of the CPUs' time, in the steady rounds too.
+    Contended {
+        /// Its entry in the record's `roofs`.
+        roofs: usize,
+        /// What was left for the run.
+        cpu_share: f64,
+    },
     /// A point is more than 5% above its roof.
     AboveRoof {
         /// Its entry in the record's `points`.

@@ -30,6 +30,9 @@ pub struct Roofs {
     pub spread: Spread,
     /// The rounds of sampling, in order. Each point has one sample for each.
     pub rounds: Vec<Round>,
+    /// The share of their CPUs' time that the threads got in the steady rounds. They never sleep, so alone it is 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_share: Option<f64>,
     /// More about the device, in the records of commands that take one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,

@@ -6,6 +6,7 @@ use super::document::{Block, Section};
 use super::series::Group;
 use super::words;
 use crate::record::{Level, Record};
+use crate::units::three_digits;
 
 const PAIRING: &str = "Shares are paired with roof probes taken moments apart, so they can differ \
     from a ratio of medians. Spread is half the distance between the quartiles.";
@@ -74,14 +75,18 @@ pub fn roofs(group: &Group) -> Section {
 /// The name, the height and a remark for each roof, ridge and ceiling.
 fn rows(group: &Group) -> Vec<[String; 3]> {
     let roofs = group.roofs;
-    let range =
-        |low, high| format!("{} to {} in 80% of probes", words::giga(low), words::giga(high));
+    let range = |ends: [f64; 2], unit: f64| {
+        let [low, high] = ends.map(|end| three_digits(end / unit));
+        roofs.is_measured().then(|| format!("{low} to {high} in 80% of probes"))
+    };
     let band = roofs.spread.memory_bytes_per_second;
-    let memory = roofs.memory_bytes_per_second.to_string();
-    let mut rows = vec![[group.memory_name(None), memory, range(band.low.0, band.high.0)]];
+    let remark = range([band.low.0, band.high.0], 1e9).unwrap_or_default();
+    let mut rows =
+        vec![[group.memory_name(None), roofs.memory_bytes_per_second.to_string(), remark]];
     rows.extend(roofs.flops_per_second.iter().map(|(arithmetic, peak)| {
         let band = roofs.spread.flops_per_second.get(arithmetic);
-        let remark = band.map(|band| range(band.low.0, band.high.0)).unwrap_or_default();
+        let remark = band.and_then(|band| range([band.low.0, band.high.0], peak.unit().0));
+        let remark = remark.unwrap_or_default();
         [format!("{arithmetic} peak"), peak.to_string(), remark]
     }));
     rows.extend(roofs.ceilings.iter().map(|ceiling| {

@@ -8,7 +8,6 @@ use super::document::{Block, Section, Sheet};
 use super::words;
 use crate::format::Arithmetic;
 use crate::record::{ModelSummary, PlacedPoint, Record};
-use crate::units::three_digits;
 
 /// `rows` in runs that share a `key`, in the order in which the keys first come.
 pub fn grouped<'a, Row: Copy + 'a, Key: Eq + Hash>(
@@ -28,12 +27,12 @@ pub fn absent_peaks(point: &PlacedPoint) -> impl Iterator<Item = Arithmetic> {
 }
 
 pub fn summary(record: &Record, model: &ModelSummary) -> Section {
-    let billions = |count: u64| three_digits(count as f64 / 1e9);
-    let active = model.experts.map(|_| format!(" ({} active)", billions(model.active_parameters)));
+    let active = words::parameters(model.active_parameters);
+    let active = model.experts.map(|_| format!(" ({active} active)"));
     let sizes = format!(
-        "{}: {} billion parameters{}, {}, {}",
+        "{}: {} parameters{}, {}, {}",
         words::long_name(&model.name),
-        billions(model.parameters),
+        words::parameters(model.parameters),
         active.unwrap_or_default(),
         words::count(model.layers, "layer"),
         words::name(&model.attention),

@@ -68,6 +68,11 @@ pub fn prefixed(count: u64, unit: &str) -> String {
     }
 }
 
+/// As models are named: `135M` or `8.03B`.
+pub fn parameters(count: u64) -> String {
+    prefixed(count, "").replace(' ', "").replace('G', "B")
+}
+
 pub fn flops(flops: Flops) -> String {
     prefixed(flops.0, "FLOP")
 }

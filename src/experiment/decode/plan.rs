@@ -104,7 +104,9 @@ impl Plan {
         let scratch =
             layouts.values().map(|layout| layout.scratch(threads)).max().unwrap_or_default();
         let remedy = match decode.layers {
-            Layers::Enough => "use fewer or smaller formats, a smaller batch or a shorter prompt",
+            Layers::Enough => {
+                "use fewer or smaller formats, a smaller batch, or a shorter context or prompt"
+            }
             _ => "run fewer layers, or use a smaller format, batch, context or prompt",
         };
         let demand = |pools| arrange(pools).2 + workspace * layouts.len() as u64 + scratch;

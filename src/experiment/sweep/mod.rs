@@ -75,6 +75,11 @@ impl Sweep {
         cases
     }
 
+    /// The shape that will run: its own, or the default for that machine.
+    pub fn shape_on(&self, machine: &Machine, settings: &Settings) -> Shape {
+        self.shape.unwrap_or_else(|| self.default_shape(machine, settings))
+    }
+
     fn plan(&self, machine: &Machine, settings: &Settings) -> Result<Plan> {
         let cases = self.cases(settings.quick);
         cases.iter().try_for_each(|case| session::check_batch(case.batch))?;
@@ -89,8 +94,7 @@ impl Sweep {
         }
         session::check_points(cases.len() * settings.threads.len())?;
         settings.validate()?;
-        let shape = self.shape.unwrap_or_else(|| self.default_shape(machine, settings));
-        Plan::new(machine, settings, shape, self.cache, cases)
+        Plan::new(machine, settings, self.shape_on(machine, settings), self.cache, cases)
     }
 
     fn default_shape(&self, machine: &Machine, settings: &Settings) -> Shape {

@@ -92,6 +92,7 @@ impl Sheet {
                 flops_per_second: BTreeMap::new(),
             },
             rounds: Vec::new(),
+            cpu_share: None,
             profile: Some(Profile {
                 origin,
                 memory_bytes: Bytes(memory as u64),

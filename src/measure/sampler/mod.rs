@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use super::breakdown::Breakdown;
 use crate::error::{Error, Result};
+use crate::machine::Usage;
 use crate::record::Round;
 use crate::statistics::{Sorted, median};
 use crate::units::Seconds;
@@ -19,6 +20,8 @@ use crate::units::Seconds;
 const SHORTEST_SAMPLE: Seconds = Seconds(1.5e-3);
 /// Beside a sample longer than this, each probe runs more often, and its median counts.
 const LONG_SAMPLE: Seconds = Seconds(0.1);
+/// Over less time than this, the system's count of processor time is too coarse.
+const SHORTEST_USAGE: Seconds = Seconds(0.15);
 /// A round slower than this share of the upper quartile's pace is left out of the medians.
 const STEADY_PACE: f64 = 0.85;
 /// No median rests on fewer rounds.
@@ -127,6 +130,8 @@ pub(super) struct Samples {
     /// For each task and round, every time that a step took.
     of_task: Vec<Vec<Vec<Seconds>>>,
     pub rounds: Vec<Round>,
+    /// At the start of each round.
+    usage: Vec<Option<Usage>>,
 }
 
 impl Samples {
@@ -138,7 +143,18 @@ impl Samples {
             .collect()
     }
 
+    /// The mean count of CPUs that the process was running on in the steady rounds, which must have just ended.
+    pub fn cpus_in_use(&self) -> Option<f64> {
+        let readings: Vec<_> =
+            self.usage.iter().copied().chain([Usage::now()]).collect::<Option<_>>()?;
+        let rounds = || Round::steady_only(&self.rounds, readings.windows(2));
+        let cpu: f64 = rounds().map(|ends| ends[1].cpu.0 - ends[0].cpu.0).sum();
+        let elapsed: f64 = rounds().map(|ends| (ends[1].at - ends[0].at).as_secs_f64()).sum();
+        (elapsed >= SHORTEST_USAGE.0).then(|| cpu / elapsed)
+    }
+
     pub fn begin_round(&mut self) {
+        self.usage.push(Usage::now());
         self.of_task.iter_mut().for_each(|rounds| rounds.push(Vec::new()));
     }
 
@@ -216,6 +232,7 @@ impl<C: Clock> Sampler<'_, C> {
             of_visit: vec![Vec::new(); self.visits.len()],
             of_task: vec![Vec::new(); self.tasks.len()],
             rounds: Vec::new(),
+            usage: Vec::new(),
         };
         Ok((repeats, samples))
     }

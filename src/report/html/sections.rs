@@ -46,7 +46,7 @@ fn table(table: &Table) -> Markup {
             thead {
                 tr {
                     @for column in &table.columns {
-                        th.words[column.is_words] scope="col" { (column.title.replace("\n/", "/").replace('\n', " ")) }
+                        th.words[column.is_words] scope="col" { (column.title.replace("\n/", "/").replace("-\n", "").replace('\n', " ")) }
                     }
                 }
             }

@@ -9,7 +9,7 @@ pub struct DeviceRoof {
     pub name: String,
     pub hue: Hue,
     pub bandwidth: Bandwidth,
-    /// Where it is unknown, the memory roof runs on to the edge of the chart.
+    /// Where it is unknown, the memory roof is dashed and has an open end.
     pub peak: Option<FlopRate>,
 }
 
@@ -20,6 +20,7 @@ impl Skyline {
             let peak = device.peak.unwrap_or(FlopRate(f64::INFINITY));
             let line = |is_slanted| Line {
                 hue: Some(device.hue),
+                is_roof: device.peak.is_some(),
                 ..Line::roof(
                     &device.name,
                     is_slanted,

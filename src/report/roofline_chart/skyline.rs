@@ -10,6 +10,9 @@ use crate::report::words;
 use crate::roofline::Roofline;
 use crate::units::{Bandwidth, FlopRate, Intensity, three_digits};
 
+/// A memory roof whose peak is unknown stops about where a GPU's ridge is, so that it tops no known roof.
+const OPEN_END: Intensity = Intensity(300.0);
+
 /// A roof or ceiling, before it is cut to the axes.
 pub(super) struct Line {
     pub name: Option<String>,
@@ -115,12 +118,14 @@ impl Skyline {
         let limits = self.lines.iter().map(|line| {
             let Roofline { bandwidth, peak } = line.meets;
             let corner = spot(line.meets.ridge(), peak);
-            // A flat line's unit is that of the axis, so it can be left out.
             let (from, to, heights) = if line.is_slanted {
-                let end = if peak.0.is_finite() { corner } else { spot(right, bandwidth * right) };
+                let open = Intensity(right.0.min(OPEN_END.0));
+                let end = if peak.0.is_finite() { corner } else { spot(open, bandwidth * open) };
                 (spot(left, bandwidth * left), end, vec![bandwidth.to_string()])
             } else {
-                (corner, spot(right, peak), vec![peak.to_string(), words::giga(peak.0)])
+                // Where its unit is that of the axis, it can be left out.
+                let bare = (peak.unit().0 == 1e9).then(|| words::giga(peak.0));
+                (corner, spot(right, peak), [peak.to_string()].into_iter().chain(bare).collect())
             };
             let labels = line.name.iter().cartesian_product(heights);
             let labels = labels.map(|(name, height)| format!("{name}: {height}")).collect();

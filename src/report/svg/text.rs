@@ -9,8 +9,9 @@ use crate::report::words;
 
 /// These three have the same metrics, which `advance` follows.
 pub const FAMILY: &str = "Helvetica, Arial, 'Liberation Sans', sans-serif";
-/// A system with none of them usually shows DejaVu Sans, which is up to this much wider.
-const WIDEST_FALLBACK: f64 = 1.2;
+/// A system with none of them usually shows DejaVu Sans, a sixth wider. From this many characters on that
+/// would overrun a text's place, so the text is told its length.
+const SHORTEST_FITTED: usize = 9;
 
 #[derive(Clone, Copy)]
 pub struct Font {
@@ -27,19 +28,19 @@ pub enum Anchor {
     End,
 }
 
-/// About how wide a character is, in ems. The viewer picks the font, so this errs on the wide side.
-fn advance(c: char) -> f64 {
-    match c {
+/// About how wide a character is, in ems, if it is Latin.
+fn advance(c: char) -> Option<f64> {
+    Some(match c {
         'i' | 'j' | 'l' | '\'' => 0.24,
-        ' ' | 'f' | 't' | 'I' | '.' | ',' | ':' | ';' | '/' => 0.29,
-        'r' | '(' | ')' | '-' | '·' => 0.35,
-        'm' | 'w' | 'M' => 0.84,
-        'W' | '%' | '@' | '…' => 1.02,
-        'A'..='Z' | '&' => 0.74,
-        '×' | '–' | ' '..='~' => 0.57,
-        _ if c.width() == Some(2) => 1.3,
-        _ => 1.05,
-    }
+        ' ' | 'f' | 't' | 'I' | '.' | ',' | ':' | ';' | '/' => 0.28,
+        'r' | '(' | ')' | '-' | '·' => 0.34,
+        'c' | 'k' | 's' | 'v' | 'x' | 'y' | 'z' => 0.51,
+        'm' | 'w' | 'M' | '%' => 0.84,
+        'W' | '@' | '…' => 1.0,
+        'A'..='Z' | '&' => 0.7,
+        '×' | '–' | 'µ' | ' '..='~' => 0.56,
+        _ => return None,
+    })
 }
 
 impl Font {
@@ -56,7 +57,9 @@ impl Font {
     }
 
     fn width_of(self, c: char) -> f64 {
-        advance(c) * self.size * if self.bold { 1.07 } else { 1.0 }
+        // Of other scripts little is known, so the guess errs on the wide side.
+        let ems = advance(c).unwrap_or(if c.width() == Some(2) { 1.3 } else { 1.05 });
+        ems * self.size * if self.bold { 1.07 } else { 1.0 }
     }
 
     pub fn width(self, text: &str) -> f64 {
@@ -69,10 +72,8 @@ impl Font {
 
     /// Writes one line, with the middle of its height at `at`.
     pub fn write(self, text: &str, at: Pixel, anchor: Anchor) -> Markup {
-        self.write_to_length(text, at, anchor, None)
-    }
-
-    fn write_to_length(self, text: &str, at: Pixel, anchor: Anchor, length: Option<f64>) -> Markup {
+        let is_fitted = text.len() >= SHORTEST_FITTED && text.chars().all(|c| advance(c).is_some());
+        let length = is_fitted.then(|| self.width(text));
         // Slide programs ignore `dominant-baseline`.
         let baseline = at.y + 0.35 * self.size;
         html! {
@@ -85,9 +86,7 @@ impl Font {
     /// Writes one line into `room`, first shrinking it a little and then cutting it short.
     pub fn write_within(self, text: &str, at: Pixel, room: f64) -> Markup {
         let font = self.scaled(((room - 1.0) / self.width(text)).clamp(0.65, 1.0));
-        let text = font.clipped(text, room);
-        let length = Some(font.width(&text)).filter(|width| width * WIDEST_FALLBACK > room);
-        font.write_to_length(&text, at, Anchor::Start, length)
+        font.write(&font.clipped(text, room), at, Anchor::Start)
     }
 
     pub fn clipped(self, text: &str, room: f64) -> String {

@@ -10,7 +10,9 @@ use crate::report::{series, words};
 /// Whether it puts the verdict in doubt. The others are understood, or were left out.
 fn is_serious(disturbance: &Disturbance) -> bool {
     match disturbance {
-        Disturbance::Scatter { .. } | Disturbance::SmallPool { .. } => true,
+        Disturbance::Scatter { .. }
+        | Disturbance::Contended { .. }
+        | Disturbance::SmallPool { .. } => true,
         Disturbance::AboveRoof { activations_explain, .. } => !activations_explain,
         Disturbance::SlowRounds { .. } => false,
     }
@@ -92,6 +94,12 @@ fn sentences(record: &Record, serious: bool) -> impl Iterator<Item = String> {
             words::percent(spread),
             on_threads(roofs),
         )),
+        Disturbance::Contended { roofs, cpu_share } => Some(format!(
+            "Other programs took {} of the processor's time{}, so roofs and speeds are too low. Close \
+             them and run again.",
+            words::percent(1.0 - cpu_share),
+            on_threads(roofs),
+        )),
         Disturbance::SmallPool { times_cache } => Some(format!(
             "Memory was short: the copies of the {} came to only {} the caches, so some may have \
              stayed there and look too fast. Free some memory and run again.",
@@ -122,6 +130,7 @@ fn above_roof(record: &Record, explained: bool) -> Option<String> {
     };
     let product = || format!("{} {format} at batch {batch}", words::name(kernel));
     let name = Case::of(highest).map(Case::full_name).or(Step::of(highest).map(Step::name));
-    let name = name.unwrap_or_else(product);
+    let policy = highest.service.as_ref().map(|service| format!("{} batching", service.policy));
+    let name = name.or(policy).unwrap_or_else(product);
     Some(format!("{subject} {name}, with {}", words::percent(*efficiency)))
 }

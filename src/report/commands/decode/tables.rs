@@ -12,9 +12,8 @@ use crate::units::three_digits;
 
 pub fn model(record: &Record) -> Option<Section> {
     let model = record.model.as_ref()?;
-    let count = |parameters| words::prefixed(parameters, "").replace(' ', "").replace('G', "B");
     let experts = model.experts.zip(model.experts_per_token).map(|(all, each)| {
-        let active = count(model.active_parameters);
+        let active = words::parameters(model.active_parameters);
         format!("{each} of {all} experts and {active} parameters for each token")
     });
     let (name, family) = (words::long_name(&model.name), words::name(&model.family));
@@ -23,7 +22,7 @@ pub fn model(record: &Record) -> Option<Section> {
         Some(format!("{name} ({family}), with seeded random weights")),
         Some(format!(
             "{} parameters, {layers} of width {}, {attention}",
-            count(model.parameters),
+            words::parameters(model.parameters),
             model.hidden
         )),
         experts,

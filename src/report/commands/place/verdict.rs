@@ -91,7 +91,7 @@ fn extremes(rows: &[Row], phase: Option<Phase>) -> Option<String> {
             describe(nearest)?,
             describe(farthest)?,
         ),
-        _ => format!("{subject} there is {}, with {headroom} of headroom.", describe(ranked[0])?),
+        _ => format!("For {}, there is {headroom} of headroom.", describe(ranked[0])?),
     })
 }
 
@@ -163,8 +163,8 @@ fn above(rows: &[Row], bound: Bound) -> Option<String> {
              work did."
         }
         (Bound::Memory, Some(_)) => {
-            "The weights may be smaller than counted or fit in cache, the tokens may have chosen \
-             fewer experts than chance would, or it ran on a faster machine."
+            "The weights may be smaller than counted or fit in cache, or it ran on a faster machine. \
+             With experts, the tokens may also have chosen fewer than chance would."
         }
         (Bound::Compute, Some(_)) => {
             "The engine may use narrower arithmetic than that roof's, or a matrix unit that the roof \

@@ -1,5 +1,7 @@
 //! The charts of `predict`: one roof for each device, and its likely speed beside its ceiling.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use super::row::Row;
@@ -21,42 +23,58 @@ pub fn all(title: &str, rows: &[Row]) -> Vec<Chart> {
     [roofline].into_iter().chain(speeds).collect()
 }
 
-fn hue(row: &Row) -> Hue {
-    Hue::nth(row.point.roofs % ROOFS_PER_PANEL)
+/// For each set of roofs, its panel and its hue. Many are dealt out by bandwidth, so that those of a panel lie far apart.
+fn seats(rows: &[Row], is_crowded: bool) -> HashMap<usize, (usize, Hue)> {
+    let mut devices = rows.iter().unique_by(|row| row.point.roofs).collect_vec();
+    let panels = if is_crowded { devices.len().div_ceil(ROOFS_PER_PANEL - 1) } else { 1 };
+    if is_crowded {
+        let bandwidth = |row: &Row| row.roofs.memory_bytes_per_second.0;
+        devices.sort_by(|a, b| bandwidth(b).total_cmp(&bandwidth(a)));
+    }
+    let seat =
+        |(rank, row): (usize, &Row)| (row.point.roofs, (rank % panels, Hue::nth(rank / panels)));
+    devices.into_iter().enumerate().map(seat).collect()
 }
 
 /// Each format has its own compute roof, and so its own panels.
 fn roofline(title: &str, rows: &[Row], is_crowded: bool) -> Chart {
-    let panels = grouped(rows.iter(), |row| (row.format(), row.point.roofs / ROOFS_PER_PANEL));
-    let view = |((format, _), rows): &(_, Vec<Row>)| {
+    let seats = seats(rows, is_crowded);
+    let hue = |row: &Row| seats[&row.point.roofs].1;
+    let panels = grouped(rows.iter(), |row| (row.format(), seats[&row.point.roofs].0));
+    let view = |((format, _), rows): &((String, usize), Vec<Row>)| {
         let roof = |row: &Row| DeviceRoof {
             name: row.device.into(),
             hue: hue(row),
             bandwidth: row.roofs.memory_bytes_per_second,
             peak: row.peak(),
         };
-        let roofs = rows.iter().unique_by(|row| row.point.roofs).map(roof).collect_vec();
+        let roofs = rows.iter().unique_by(|row| row.point.roofs).map(roof);
+        let roofs = roofs.sorted_by_key(|roof| roof.hue as usize).collect_vec();
         let timed = rows.iter().filter(|row| row.point.seconds.is_some());
         let paths = grouped(timed, |row| (row.point.roofs, row.setting()));
         // Hues come again in the next panel, so there the roofs' own labels name them.
         let named = |it: Series| if is_crowded { Series { variant: "".into(), ..it } } else { it };
+        let devices =
+            is_crowded.then(|| format!(": {}", roofs.iter().map(|it| &it.name).join(", ")));
         View {
-            heading: (panels.len() > 1).then(|| String::clone(format)),
+            heading: (panels.len() > 1).then(|| format!("{format}{}", devices.unwrap_or_default())),
             skyline: Skyline::of_devices(&roofs),
-            series: paths.into_iter().map(|(_, rows)| named(series(rows))).collect(),
+            series: paths.into_iter().map(|(_, rows)| named(series(hue(&rows[0]), rows))).collect(),
             annotations: Vec::new(),
         }
     };
     let open = rows.iter().any(|row| row.peak().is_none());
     Chart {
-        note: open.then(|| "A roof with no flat part is of a device whose peak is unknown.".into()),
+        note: open.then(|| {
+            "A dashed roof with no flat part is of a device whose peak is unknown.".into()
+        }),
         footnote: "Marks are likely speeds, and numbers are sequences.".into(),
         ..roofline_chart::chart(title, panels.iter().map(view).collect())
     }
 }
 
 /// The steps of one setting on one device.
-fn series(mut rows: Vec<Row>) -> Series {
+fn series(hue: Hue, mut rows: Vec<Row>) -> Series {
     rows.sort_by_key(|row| row.batch);
     let mark = |row: &Row| {
         let (rate, intensity) = (row.point.flop_rate()?, row.point.cost.intensity());
@@ -80,7 +98,7 @@ fn series(mut rows: Vec<Row>) -> Series {
         marker,
         trace,
         variant: first.device.into(),
-        ..Series::new(first.step.phase.to_string(), hue(&first), marks)
+        ..Series::new(first.step.phase.to_string(), hue, marks)
     }
 }
 

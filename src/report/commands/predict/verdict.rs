@@ -50,7 +50,7 @@ pub fn headline(model: &str, rows: &[Row]) -> String {
             best.device
         ),
     };
-    format!("prediction: {model} {finding}")
+    format!("by prediction, {model} {finding}")
 }
 
 pub fn passages(record: &Record, rows: &[Row]) -> Vec<Passage> {

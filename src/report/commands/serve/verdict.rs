@@ -3,7 +3,7 @@
 use itertools::{Itertools, chain};
 
 use super::{Race, Run};
-use crate::record::Record;
+use crate::record::{Record, Serving};
 use crate::report::series::Group;
 use crate::report::words::{self, percent, times};
 use crate::units::three_digits;
@@ -17,6 +17,11 @@ const BACKLOG: f64 = 1.5;
 
 fn is_tie(ratio: f64) -> bool {
     ratio.max(ratio.recip()) < TIE
+}
+
+/// As when each request is served alone.
+fn is_same_work(Race { fixed, flowing, .. }: Race) -> bool {
+    (fixed.outcome.steps, fixed.point.cost) == (flowing.outcome.steps, flowing.point.cost)
 }
 
 fn speed(race: Race) -> String {
@@ -45,6 +50,9 @@ pub fn finding(record: &Record, groups: &[Group]) -> String {
         return String::new();
     };
     let finding = match Race::of(record, group) {
+        Some(race) if is_same_work(race) => {
+            "this workload gives both policies the same steps".into()
+        }
         Some(race) => {
             format!("continuous batching {}, and answers {}", speed(race), first_token(race))
         }
@@ -56,6 +64,12 @@ pub fn finding(record: &Record, groups: &[Group]) -> String {
 pub fn answer(record: &Record, group: &Group) -> (String, Vec<String>) {
     let (runs, race) = (Run::all(group), Race::of(record, group));
     let answer = match race {
+        Some(race @ Race { fixed, flowing, .. }) if is_same_work(race) => format!(
+            "Both policies ran the same steps, so any difference in their speeds ({} against {} tokens/s) \
+             is chance. More --requests, or a higher --rate, would tell them apart.",
+            flowing.speed(),
+            fixed.speed(),
+        ),
         Some(race @ Race { fixed, flowing, .. }) => format!(
             "Continuous batching {} ({} against {}). The median request gets its first token {} \
              ({} against {}).",
@@ -70,7 +84,7 @@ pub fn answer(record: &Record, group: &Group) -> (String, Vec<String>) {
     };
     let details = chain!(
         race.and_then(cause),
-        race.and_then(price),
+        race.filter(|&race| !is_same_work(race)).and_then(price),
         idleness(&runs),
         backlog(record, &runs),
         waits(&runs)
@@ -119,9 +133,10 @@ fn idleness(runs: &[Run]) -> Option<String> {
 }
 
 fn backlog(record: &Record, runs: &[Run]) -> Option<String> {
-    let traffic = record.serving?.traffic;
+    let Serving { traffic, capacity, .. } = record.serving?;
     let arriving = traffic.requests_per_second.map_or(0.0, |rate| traffic.requests as f64 / rate);
-    runs.iter().all(|run| run.outcome.elapsed_seconds.0 > BACKLOG * arriving).then(|| {
+    let is_behind = runs.iter().all(|run| run.outcome.elapsed_seconds.0 > BACKLOG * arriving);
+    (is_behind && traffic.requests > capacity.max_batch).then(|| {
         "Requests came faster than they were served, so the time to first token grows with their \
          number. A lower --rate shows a server that keeps up."
             .into()

@@ -34,8 +34,9 @@ pub(super) fn find(record: &Record) -> Vec<Disturbance> {
             Sorted::from_iter(Round::steady_only(&roofs.rounds, shares)).spread()
         };
         let points = record.points.iter().filter(|point| point.roofs == index);
-        // A server's rounds hold different steps, so there too only the probes can show a busy machine.
-        let (spread, widest) = if record.command == Command::Serve || record.points.is_empty() {
+        // A server's rounds hold different steps, and the landmark's writes vary on a quiet machine too.
+        let probes_decide = matches!(record.command, Command::Serve | Command::Roofs);
+        let (spread, widest) = if probes_decide || record.points.is_empty() {
             (swing(roofs), WIDEST_SWING)
         } else {
             (median(points.map(spread_of_share)), WIDEST_SPREAD)

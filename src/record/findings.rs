@@ -114,7 +114,7 @@ pub enum Disturbance {
     Scatter {
         /// Its entry in the record's `roofs`.
         roofs: usize,
-        /// The typical point's spread in its share of the roof. In `serve`, that of the memory roof.
+        /// The typical point's spread in its share of the roof. Outside `sweep`, `attention` and `decode`, that of the memory roof.
         spread: f64,
     },
     /// Other programs took part of the CPUs' time, in the steady rounds too.

@@ -9,7 +9,7 @@ use ridgewalk::experiment::{
 use ridgewalk::format::Format;
 use ridgewalk::input::{read_model, read_record};
 use ridgewalk::machine::Machine;
-use ridgewalk::record::Record;
+use ridgewalk::record::{Policy, Record};
 use ridgewalk::report::{self, Destination, Terminal};
 use ridgewalk::{Error, Result};
 
@@ -99,12 +99,17 @@ fn a_server_that_is_stopped_counts_only_what_it_has_served() {
     };
     let run = |m: &_, s: &_, progress: Progress| serve.run(m, s, progress);
     assert_eq!(stopped(&run, &[2], (-1.0, 3)), None);
+    assert_eq!(stopped(&run, &[2], (0.5, 0)).unwrap().points.len(), 2);
+
+    // Alone, a policy's progress does not depend on how the turns fell.
+    let alone = Serve { policies: vec![Policy::Continuous], ..serve.clone() };
+    let run = |m: &_, s: &_, progress: Progress| alone.run(m, s, progress);
     let served = |share| {
         let record = stopped(&run, &[2], (share, 0)).unwrap();
-        let outcome = &record.points[1].service.as_ref().unwrap().outcome;
+        let outcome = &record.points[0].service.as_ref().unwrap().outcome;
         (outcome.prompt_tokens + outcome.output_tokens) as f64
     };
-    assert!((0.4..0.7).contains(&(served(0.4) / served(0.8))));
+    assert!((0.45..0.55).contains(&(served(0.4) / served(0.8))));
 }
 
 #[test]

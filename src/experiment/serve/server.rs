@@ -80,9 +80,10 @@ impl<'a> Server<'a> {
         let mut watch = Watch::new(survey, schedulers.len(), checkpoint)?;
         while let Some(turn) = turns.next(&schedulers) {
             if checkpoint(schedulers[turn].progress()).is_break() {
-                if !schedulers.iter().all(Scheduler::has_answered) {
+                // Once one policy has something to show, the others get as far.
+                if !schedulers.iter().any(Scheduler::has_answered) {
                     return Err(Error::Interrupted);
-                } else if watch.is_round_whole() {
+                } else if schedulers.iter().all(Scheduler::has_answered) && watch.is_round_whole() {
                     break;
                 }
             }

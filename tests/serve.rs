@@ -67,6 +67,22 @@ fn every_thread_count_gets_the_workload_that_was_matched_to_the_first() {
 }
 
 #[test]
+fn only_requests_that_are_served_alone_give_the_policies_the_same_steps() {
+    let run = |requests| {
+        Measured::new(&format!(
+            "{SMALL} --requests {requests} --rate inf --prompt 32 --output 2-32"
+        ))
+    };
+    assert!(run(1).text.contains("Both policies ran the same steps"));
+
+    // Static reads both prompts in one step and continuous in two, yet their counts of steps are equal.
+    let two = run(2);
+    let steps = column(&two.record()["points"], "steps");
+    assert_eq!(steps[0], steps[1]);
+    assert!(!two.text.contains("the same steps"));
+}
+
+#[test]
 fn speculation_adds_verifying_and_draft_steps_to_decode() {
     let run = Measured::new(
         "decode smollm2-135m --layers 2 --quick --batch 1,2 --speculate 1,3 --acceptance 0.5 \

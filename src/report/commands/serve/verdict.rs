@@ -19,9 +19,10 @@ fn is_tie(ratio: f64) -> bool {
     ratio.max(ratio.recip()) < TIE
 }
 
-/// As when each request is served alone.
+/// Whether each request was served alone, and alike. With fuller batches, different schedules can add up the same.
 fn is_same_work(Race { fixed, flowing, .. }: Race) -> bool {
-    (fixed.outcome.steps, fixed.point.cost) == (flowing.outcome.steps, flowing.point.cost)
+    [fixed, flowing].iter().all(|run| run.outcome.mean_batch == 1.0)
+        && fixed.outcome.steps == flowing.outcome.steps
 }
 
 fn speed(race: Race) -> String {

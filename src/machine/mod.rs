@@ -92,6 +92,11 @@ impl Machine {
         )
     }
 
+    /// How many of so many threads can run at the same time.
+    pub(crate) fn at_once(&self, threads: usize) -> usize {
+        threads.min(self.host.logical_cpus)
+    }
+
     /// The caches that the first `threads` workers reach.
     pub(crate) fn caches_of(&self, threads: usize) -> Vec<CacheLevel> {
         levels_reached(&self.caches, &self.cpus[..threads.min(self.cpus.len())])

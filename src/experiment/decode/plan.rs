@@ -70,8 +70,7 @@ impl Plan {
             };
             let cache_per_layer = |copies| {
                 let bytes = |layout: &PageLayout| {
-                    let teams =
-                        settings.threads.iter().map(|&it| it.min(machine.host().logical_cpus));
+                    let teams = settings.threads.iter().map(|&it| machine.at_once(it));
                     let pages =
                         teams.map(|it| LaneSize::new(&loads, it, need(layout, copies)).pages());
                     layout.page_bytes() * pages.max().unwrap_or(0) as u64

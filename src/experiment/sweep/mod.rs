@@ -99,7 +99,7 @@ impl Sweep {
 
     fn default_shape(&self, machine: &Machine, settings: &Settings) -> Shape {
         let shape = |outputs, inputs| Shape::new(outputs, inputs).expect("small sides");
-        let at_once = settings.threads.iter().map(|&it| it.min(machine.host().logical_cpus));
+        let at_once = settings.threads.iter().map(|&it| machine.at_once(it));
         let most_threads = at_once.max().unwrap_or(1);
         // Threads share out the outputs. Each needs a few panels, and a step far longer than its hand-over.
         if self.cache == Residence::Cold {

@@ -44,6 +44,7 @@ fn judge(record: &Record, points: &[&Point]) -> Batching {
         format: first.format,
         claim,
         free_batch,
+        free_batch_range: None,
         top_batch: top.batch,
         top_gain,
         predicted_knee: first

@@ -58,6 +58,10 @@ pub(super) fn find(record: &Record) -> Vec<Disturbance> {
     found
 }
 
+pub(super) fn is_contended(roofs: &Roofs) -> bool {
+    roofs.cpu_share.is_some_and(|share| share < LEAST_CPU_SHARE)
+}
+
 /// Half the width of the memory roof's band, as a share of its middle.
 fn swing(roofs: &Roofs) -> f64 {
     let Band { low, high } = roofs.spread.memory_bytes_per_second;

@@ -7,18 +7,24 @@ mod disturbance;
 mod held;
 mod policies;
 mod prediction;
+mod revision;
 mod scaling;
+mod share;
 mod speculation;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use self::held::{Step, hold_kernel};
 pub(crate) use self::prediction::predict;
+#[allow(unused_imports)]
+pub(crate) use self::revision::revised;
+pub(crate) use self::share::hold_point;
 use crate::record::{Point, Record, Round};
 use crate::statistics::median;
 
 /// Adds what the points show to the findings that the experiment made itself.
 pub(crate) fn conclude(record: &mut Record) {
+    record.findings.revision = Default::default();
     record.findings.batching = batching::of_each_series(record);
     record.findings.speed_ups = batching::speed_ups(record);
     record.findings.contrasts = contrast::find(record);

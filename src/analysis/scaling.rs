@@ -60,6 +60,10 @@ fn judge(record: &Record, rungs: &[Rung]) -> Scaling {
     Scaling {
         points: rungs.iter().map(|rung| rung.index).collect(),
         free_batch: free.filter(|_| first.point.batch == 1).map(|rung| rung.point.batch),
+        claim: Default::default(),
+        payoff: Default::default(),
+        free_batch_range: None,
+        paying_batch_range: None,
         paying_batch: paying.point.batch,
         gain: gain(first, paying),
         limit: cause.map(|(limit, _)| limit),

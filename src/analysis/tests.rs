@@ -57,6 +57,9 @@ fn point(kernel: Kernel, batch: usize, times: &[f64]) -> Point {
         efficiency: 1.0,
         bound: empty_record(&[]).roofs[0].roofline(Arithmetic::F32, None).bound(cost),
         spread: 0.0,
+        preempted: false,
+        extra: false,
+        counted: Vec::new(),
         roof_samples: samples.clone(),
         samples,
     }

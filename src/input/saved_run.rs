@@ -170,8 +170,13 @@ fn sound_findings(record: &Record) -> bool {
     let (findings, roofs, points) = (&record.findings, record.roofs.len(), record.points.len());
     let refers_within = |disturbance: &Disturbance| match *disturbance {
         Disturbance::SlowRounds { roofs: index, .. }
+        | Disturbance::PaceFell { roofs: index, .. }
+        | Disturbance::TooManyThreads { roofs: index, .. }
         | Disturbance::Contended { roofs: index, .. }
         | Disturbance::Scatter { roofs: index, .. } => index < roofs,
+        Disturbance::Preempted { roofs: index, points: ref preempted, .. } => {
+            index < roofs && preempted.iter().all(|&point| point < points + record.placed.len())
+        }
         Disturbance::AboveRoof { point, .. } => point < points,
         Disturbance::SmallPool { .. } => true,
     };

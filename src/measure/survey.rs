@@ -194,6 +194,8 @@ impl<'a> Survey<'a> {
             },
             rounds: samples.rounds.clone(),
             cpu_share: samples.cpus_in_use().map(|cpus| cpus / self.team.at_once() as f64),
+            preempted: false,
+            undisturbed_threads: None,
             profile: None,
         }
     }
@@ -242,6 +244,9 @@ impl Entry {
             bound: roofs.roofline(arithmetic, ceiling).bound(cost),
             spread: times.spread(),
             samples: taken.iter().map(|sample| sample.seconds).collect(),
+            preempted: false,
+            extra: false,
+            counted: Vec::new(),
             roof_samples: taken.iter().map(least_time).collect(),
         };
         let Some(step) = model else { return point };

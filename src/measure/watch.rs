@@ -142,6 +142,9 @@ impl<'a> Watch<'a> {
                 bound: roofs.roofline(arithmetic, None).bound(cost),
                 spread: Sorted::from_iter(samples.iter().map(|step| step.0)).spread(),
                 samples,
+                preempted: false,
+                extra: false,
+                counted: Vec::new(),
                 roof_samples: rounds().map(|it| it.least * it.steps.recip()).collect(),
             }
         };

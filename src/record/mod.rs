@@ -19,9 +19,9 @@ use serde_json::Value;
 use strum::Display;
 
 pub use self::attention::{AttentionKernel, AttentionStep, Change, Contrast, Phase};
-pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, SpeedUp};
+pub use self::findings::{Batching, Claim, Disturbance, Findings, FormatError, Revision, SpeedUp};
 pub use self::imported::{Import, Remark, Remedy};
-pub use self::model::{Limit, ModelStep, ModelSummary, OperatorTime, Scaling};
+pub use self::model::{Limit, ModelStep, ModelSummary, OperatorTime, Payoff, Scaling};
 pub use self::placed::{Forecast, PlacedOperator, PlacedPoint, PlacedStep};
 pub use self::point::{Kernel, Point, Residence, Source};
 pub use self::roofs::{Backend, Band, Ceiling, Level, Origin, Profile, Roofs, Round, Spread};
@@ -133,6 +133,12 @@ impl Record {
     /// The model that `point` is of: the record's own, or the one that drafts for it.
     pub fn model_of(&self, point: &Point) -> Option<&ModelSummary> {
         if point.is_draft() { self.drafting.as_ref()?.draft.as_ref() } else { self.model.as_ref() }
+    }
+
+    /// Whether the data of `point` is hot, and small enough for a cache to hold it.
+    pub fn stays_in_cache(&self, point: &Point) -> bool {
+        let ceilings = &self.roofs[point.roofs].ceilings;
+        point.ceiling.is_some_and(|index| ceilings[index].name != Ceiling::BEYOND_CACHE)
     }
 
     /// The pair of roofs that `point` is held against.

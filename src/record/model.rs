@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::attention::Phase;
+use super::findings::Claim;
+use super::roofs::Band;
 use crate::format::{Arithmetic, Format};
 use crate::model::{Model, Program, Role};
 use crate::roofline::{Bound, Cost};
@@ -113,18 +115,28 @@ pub struct OperatorTime {
     pub bound: Bound,
 }
 
-/// What batching bought a whole model, in one series of decode points. Ratios are paired within a round.
+/// What batching bought a whole model, in one series of decode points.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scaling {
     /// The series' entries in the record's `points`, by rising batch.
     pub points: Vec<usize>,
-    /// The largest batch whose step costs at most 20% more than batch 1. `None` without batch 1.
+    /// Whether the batching claim holds.
+    #[serde(default)]
+    pub claim: Claim,
+    /// Up to this batch, every step costs at most 20% more than batch 1. `None` without batch 1, or if inconclusive.
     pub free_batch: Option<usize>,
-    /// The last batch that paid: past it, a doubling adds under 25% to the total speed, or does not fit.
+    /// Where the free batch may lie, if the noise cannot tell.
+    pub free_batch_range: Option<Band<usize>>,
+    /// What the run shows of where batching stops paying.
+    #[serde(default)]
+    pub payoff: Payoff,
+    /// Up to this batch, every doubling adds 25% to the total speed, and fits.
     pub paying_batch: usize,
+    /// Where that batch may lie, if the noise cannot tell.
+    pub paying_batch_range: Option<Band<usize>>,
     /// Tokens per second at `paying_batch`, over those at the smallest batch.
     pub gain: f64,
-    /// Why it stops there. `None` if it still paid at the largest batch that ran.
+    /// Why it stops there, if `payoff` says that it does.
     pub limit: Option<Limit>,
     /// The share of the next batch's extra time that goes to that limit. `None` for memory.
     pub limit_share: Option<f64>,
@@ -137,6 +149,21 @@ impl Scaling {
     pub const PAYS: f64 = 1.25;
 }
 
+/// What a series shows of where batching stops paying.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Payoff {
+    /// The next doubling does not pay, or does not fit.
+    Stops,
+    /// Every doubling that ran paid.
+    Lasts,
+    /// The batches lie too close together to hold a doubling.
+    #[default]
+    Untested,
+    /// The steps that would decide it were preempted, or too noisy.
+    Inconclusive,
+}
+
 /// What ends the gain from batching.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -147,6 +174,8 @@ pub enum Limit {
     KvCache,
     /// More tokens bring more experts to read.
     Experts,
+    /// The step is still memory-bound, but falls further below its roof.
+    Overhead,
     /// A larger batch does not fit.
     Memory,
 }

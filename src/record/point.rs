@@ -45,18 +45,27 @@ pub struct Point {
     /// The `flops` and `bytes` of one step.
     #[serde(flatten)]
     pub cost: Cost,
-    /// The median time of one step over the steady rounds.
+    /// The time of one step: the median of the samples that count.
     pub seconds: Seconds,
-    /// Its share of its roof: the median over the steady rounds of `roof_samples / samples`.
+    /// Whether a thread lost its CPU in each of those, so that `seconds` is too long.
+    #[serde(default)]
+    pub preempted: bool,
+    /// Whether the run chose this batch itself, to find the free batch exactly.
+    #[serde(default)]
+    pub extra: bool,
+    /// Its share of its roof: the least time that the record's roofs allow, over `seconds`.
     pub efficiency: f64,
     /// The roof that limits it.
     pub bound: Bound,
-    /// Half the distance between the quartiles of its steady samples, as a share of `seconds`.
+    /// Half the distance between the quartiles of the samples that count, as a share of `seconds`.
     pub spread: f64,
     /// The time of one step in each round.
     pub samples: Vec<Seconds>,
     /// For each sample, the least time that the roof probes just before and after it allow.
     pub roof_samples: Vec<Seconds>,
+    /// For each sample, whether it counts. If empty, those of the steady rounds do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counted: Vec<bool>,
 }
 
 impl Point {

@@ -33,6 +33,12 @@ pub struct Roofs {
     /// The share of their CPUs' time that the threads got in the steady rounds. They never sleep, so alone it is 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_share: Option<f64>,
+    /// Whether a thread lost its CPU in every sample of some probe, so that its roof is too low.
+    #[serde(default)]
+    pub preempted: bool,
+    /// In the typical sample that was preempted, how many threads kept their CPUs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undisturbed_threads: Option<usize>,
     /// More about the device, in the records of commands that take one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
@@ -98,6 +104,11 @@ impl Roofs {
         !matches!(origin, Some(Origin::BuiltIn | Origin::User))
     }
 
+    /// How many of the `rounds` do not count.
+    pub fn rounds_left_out(&self) -> usize {
+        self.rounds.iter().filter(|round| !round.steady).count()
+    }
+
     /// The roof for `arithmetic`, with DRAM's bandwidth or else that of the given entry of `ceilings`.
     pub fn roofline(&self, arithmetic: Arithmetic, ceiling: Option<usize>) -> Roofline {
         let bandwidth = match ceiling.map(|index| self.ceilings[index].level) {
@@ -118,6 +129,11 @@ pub struct Ceiling {
     pub level: Level,
     /// For a cache ceiling, how much the probe read over and over.
     pub working_set_bytes: Option<Bytes>,
+}
+
+impl Ceiling {
+    /// The name of the ceiling over hot data that no cache holds.
+    pub(crate) const BEYOND_CACHE: &str = "DRAM and cache";
 }
 
 /// The height of a ceiling.
@@ -148,12 +164,12 @@ pub struct Spread {
     pub flops_per_second: BTreeMap<Arithmetic, Band<FlopRate>>,
 }
 
-/// The 10th and 90th percentile of a roof's probes.
+/// The ends of a range. For a roof, the 10th and 90th percentile of its probes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Band<T> {
-    /// The 10th percentile.
+    /// The lower end.
     pub low: T,
-    /// The 90th percentile.
+    /// The upper end.
     pub high: T,
 }
 

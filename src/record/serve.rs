@@ -102,6 +102,8 @@ pub struct Service {
 /// What the requests got from one policy. Times are on a clock that skips the waits for arrivals.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
+    /// Requests that got their last token. `None` if the record does not say.
+    pub requests_served: Option<usize>,
     /// Tokens read, over all requests.
     pub prompt_tokens: usize,
     /// Tokens written, over all requests.

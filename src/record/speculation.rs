@@ -15,7 +15,7 @@ pub struct Drafting {
     pub same_vocabulary: bool,
 }
 
-/// What speculation would buy one series of decode points. Ratios are paired within a round.
+/// What speculation would buy one series of decode points.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Speculation {
     /// One entry for each batch, rising.
@@ -59,7 +59,7 @@ pub struct Cycle {
 }
 
 impl Cycle {
-    /// The least speed-up that counts as paying. Paired steps differ by less from run to run.
+    /// The least speed-up that counts as paying. Steps differ by less from run to run.
     pub const PAYS: f64 = 1.05;
 }
 

@@ -27,6 +27,7 @@ pub(super) struct Ledger {
     /// How long each first token was waited for, and each later one.
     pub first_tokens: Vec<Seconds>,
     pub later_tokens: Vec<Seconds>,
+    pub served: usize,
     pub prompt_tokens: usize,
     pub waited_for_kv: usize,
 }
@@ -40,6 +41,7 @@ impl Ledger {
         let sequences: usize = steps().map(|step| step.sequences).sum();
         let output_tokens = self.first_tokens.len() + self.later_tokens.len();
         Outcome {
+            requests_served: Some(self.served),
             prompt_tokens: self.prompt_tokens,
             output_tokens,
             steps: self.steps.len(),

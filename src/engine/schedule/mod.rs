@@ -151,6 +151,7 @@ impl<'a> Scheduler<'a> {
             }
             let goes_on = running.cached < running.job.tokens();
             if !goes_on {
+                self.ledger.served += 1;
                 self.held -= running.pages.len();
                 self.free.append(&mut running.pages);
             }

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::machine::{Machine, Team};
 use crate::measure::{Probe, Subject, Survey, Timed};
-use crate::record::{Command, Kernel, Record, Residence};
+use crate::record::{Ceiling, Command, Kernel, Record, Residence};
 use crate::roofline::Shape;
 use crate::units::Bytes;
 
@@ -174,7 +174,7 @@ fn add_cache_ceilings<'a>(
     for (cache, sizes) in &sizes.chunk_by(|&size| caches.iter().find(|cache| cache.total() >= size))
     {
         let sizes: Vec<_> = sizes.collect();
-        let name = cache.map_or("DRAM and cache".into(), |cache| format!("L{}", cache.level));
+        let name = cache.map_or(Ceiling::BEYOND_CACHE.into(), |cache| format!("L{}", cache.level));
         let index =
             survey.add_ceiling(name, Probe::cache(team, &session.settings.kernels, sizes[0])?);
         ceilings.extend(sizes.into_iter().map(|size| (size, index)));

@@ -93,6 +93,8 @@ impl Sheet {
             },
             rounds: Vec::new(),
             cpu_share: None,
+            preempted: false,
+            undisturbed_threads: None,
             profile: Some(Profile {
                 origin,
                 memory_bytes: Bytes(memory as u64),

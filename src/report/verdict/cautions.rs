@@ -7,20 +7,9 @@ use crate::report::attention::Case;
 use crate::report::steps::Step;
 use crate::report::{series, words};
 
-/// Whether it puts the verdict in doubt. The others are understood, or were left out.
-fn is_serious(disturbance: &Disturbance) -> bool {
-    match disturbance {
-        Disturbance::Scatter { .. }
-        | Disturbance::Contended { .. }
-        | Disturbance::SmallPool { .. } => true,
-        Disturbance::AboveRoof { activations_explain, .. } => !activations_explain,
-        Disturbance::SlowRounds { .. } => false,
-    }
-}
-
 /// The word for a run whose verdict is in doubt.
 pub fn doubt(record: &Record) -> Option<&'static str> {
-    let is_disturbed = record.findings.disturbances.iter().any(is_serious);
+    let is_disturbed = record.findings.disturbances.iter().any(Disturbance::is_serious);
     record.partial.then_some("partial").or(is_disturbed.then_some("disturbed"))
 }
 
@@ -79,7 +68,7 @@ fn sentences(record: &Record, serious: bool) -> impl Iterator<Item = String> {
         1 => String::new(),
         _ => format!(" on {}", words::count(record.roofs[roofs].threads, "thread")),
     };
-    let chosen = record.findings.disturbances.iter().filter(move |one| is_serious(one) == serious);
+    let chosen = record.findings.disturbances.iter().filter(move |one| one.is_serious() == serious);
     chosen.filter_map(move |disturbance| match *disturbance {
         Disturbance::SlowRounds { roofs, left_out, slowest_pace } => Some(format!(
             "The machine slowed to {} of its pace for a while{}, as it does when it is hot or busy, so \
@@ -108,6 +97,7 @@ fn sentences(record: &Record, serious: bool) -> impl Iterator<Item = String> {
         )),
         // There may be hundreds, so `above_roof` gives them one sentence.
         Disturbance::AboveRoof { .. } => None,
+ Disturbance::PaceFell { .. } | Disturbance::Preempted { .. } | Disturbance::TooManyThreads { .. } => None,
     })
 }
 

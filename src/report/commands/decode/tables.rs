@@ -131,6 +131,7 @@ pub fn limit_name(limit: Limit) -> &'static str {
         Limit::Compute => "compute",
         Limit::KvCache => "the KV cache",
         Limit::Experts => "reading experts",
+        Limit::Overhead => "overhead",
         Limit::Memory => "memory size",
     }
 }

@@ -112,6 +112,7 @@ fn batching(climb: &Climb, doubtful: bool) -> String {
         (Limit::Compute, _) => "every sequence adds its own arithmetic".into(),
         (Limit::KvCache, _) => "every sequence attends over a cache of its own".into(),
         (Limit::Experts, _) => "more tokens choose more of them".into(),
+        (Limit::Overhead, _) => "the step falls further below its roof".into(),
         (Limit::Memory, Some(0)) => "not even one sequence fits this machine".into(),
         (Limit::Memory, Some(most)) => {
             format!("at most {most} of this context fit beside the weights")

@@ -113,7 +113,7 @@ fn outcome(claim: Claim, found: &[&Batching]) -> Option<(&'static str, &'static 
             Some(("holds only in part", "seems to hold only in part", evidence))
         }
         Claim::Fails => Some(("fails", "seems to fail", gain)),
-        Claim::Untested => None,
+        Claim::Untested | Claim::Inconclusive => None,
     }
 }
 

@@ -9,7 +9,7 @@ use crate::analysis;
 use crate::error::{Error, Result};
 use crate::kernel::Kernels;
 use crate::machine::{Machine, Team, Workers};
-use crate::measure::{Checkpoint, Effort, Pools, Probe, Survey};
+use crate::measure::{self, Checkpoint, Effort, Pools, Probe, Survey};
 use crate::record::{Command, Findings, Point, Record, Roofs, SCHEMA};
 
 /// Hears the share of a run that is done, from 0 to 1.
@@ -68,6 +68,12 @@ impl Settings {
             seed: 1,
             interrupt: Interrupt::default(),
         }
+    }
+
+    /// Chooses the read patterns of `kernels` by timing them on `team`, in under half a second, unless they
+    /// are settled. Every experiment does so itself. Call it before you pack [`Weights`](crate::kernel::Weights).
+    pub fn tune(&self, machine: &Machine, team: &Team) -> Result<()> {
+        measure::tune(team, machine, &self.kernels)
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -150,6 +156,10 @@ impl<'a> Session<'a> {
         mut self,
         measure: impl Fn(&mut Self, &Team) -> Result<()> + Sync,
     ) -> Result<Record> {
+        // Read patterns differ most on few threads. Many fill the bus with any of them.
+        let (machine, settings) = (self.machine, self.settings);
+        let fewest = settings.threads.iter().copied().min().unwrap_or(1);
+        machine.workers(fewest)?.run(|team| settings.tune(machine, team))?;
         for &threads in &self.settings.threads {
             match self.machine.workers(threads)?.run(|team| measure(&mut self, team)) {
                 Err(Error::Interrupted) if !self.record.roofs.is_empty() => {

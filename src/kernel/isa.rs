@@ -1,6 +1,6 @@
 //! Chooses the instructions to run on. This is the one list of which tile serves which format.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use strum::{Display, EnumString, VariantArray};
 
@@ -18,6 +18,7 @@ use super::tile::integer::IntegerTile;
 use super::tile::{WeightTile, element};
 use crate::error::{Error, Result};
 use crate::format::{Arithmetic, Format};
+use crate::record::Streaming;
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
@@ -52,6 +53,8 @@ pub struct Kernels {
     pub(super) streams: Arc<dyn Streams>,
     pub(super) cache_tiles: CacheTiles,
     pub(crate) elementwise: Arc<dyn Elementwise>,
+    /// Shared by all clones and set once, since packed weights are laid out for it.
+    pub(super) streaming: Arc<OnceLock<Streaming>>,
 }
 
 impl Kernels {
@@ -123,6 +126,7 @@ impl Kernels {
             streams: Arc::new(simd),
             cache_tiles: CacheTiles::new(simd),
             elementwise: Arc::new(simd),
+            streaming: Arc::default(),
         }
     }
 
@@ -143,6 +147,17 @@ impl Kernels {
             self.extensions.push("bf16");
         }
         self
+    }
+
+    /// The same kernels with these read patterns, which no timing will change.
+    pub fn with_streaming(self, streaming: Streaming) -> Result<Self> {
+        Ok(Self { streaming: Arc::new(streaming.validate()?.into()), ..self })
+    }
+
+    /// Their read patterns. The first use settles them: on the default, unless
+    /// [`Settings::tune`](crate::experiment::Settings::tune) has timed them.
+    pub fn streaming(&self) -> Streaming {
+        *self.streaming.get_or_init(Streaming::default)
     }
 
     /// The instruction set.

@@ -1,6 +1,7 @@
 //! What the host is and allows: its CPUs, caches and memory, and threads to run on them.
 
 mod board;
+mod core_caches;
 mod foresight;
 mod host;
 mod memory;
@@ -15,6 +16,7 @@ use std::collections::HashSet;
 
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
+pub(crate) use self::core_caches::CoreCaches;
 pub(crate) use self::foresight::Upcoming;
 pub use self::host::{CacheLevel, Host};
 pub(crate) use self::pages::Pages;
@@ -85,11 +87,12 @@ impl Machine {
     pub fn workers(&self, threads: usize) -> Result<Workers> {
         // Under a quota the CPUs are shared with other containers, so the scheduler knows best.
         let owns_cpus = self.host.logical_cpus == self.cpus.len();
-        Workers::start(
+        let workers = Workers::start(
             threads,
             self.host.logical_cpus,
             self.cpus.get(..threads).filter(|_| owns_cpus).map(<[_]>::to_vec),
-        )
+        )?;
+        Ok(workers.with_caches(CoreCaches::among(self.at_once(threads), &self.caches_of(threads))))
     }
 
     /// How many of so many threads can run at the same time.

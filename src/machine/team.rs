@@ -11,6 +11,7 @@ use std::sync::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::board::{Board, Job, Leader};
+use super::core_caches::CoreCaches;
 use super::foresight::Upcoming;
 use super::pages::Pages;
 use crate::error::{Error, Result};
@@ -20,6 +21,7 @@ use crate::error::{Error, Result};
 pub struct Workers {
     pool: ThreadPool,
     cpus: usize,
+    caches: CoreCaches,
 }
 
 impl Workers {
@@ -40,7 +42,12 @@ impl Workers {
             }
         };
         let pool = ThreadPoolBuilder::new().num_threads(threads).start_handler(pin).build();
-        pool.map(|pool| Self { pool, cpus }).map_err(|cause| Error::Threads(threads, cause))
+        let pool = pool.map_err(|cause| Error::Threads(threads, cause))?;
+        Ok(Self { pool, cpus, caches: CoreCaches::default() })
+    }
+
+    pub(crate) fn with_caches(self, caches: CoreCaches) -> Self {
+        Self { caches, ..self }
     }
 
     /// Runs `lead` with the threads at its call. They keep their cores busy until it returns.
@@ -68,6 +75,7 @@ impl Workers {
                 board: &board,
                 size,
                 at_once: size.min(self.cpus),
+                caches: self.caches,
                 scratch: RefCell::default(),
                 upcoming: Cell::default(),
                 leader: RefCell::default(),
@@ -84,6 +92,7 @@ pub struct Team<'a> {
     board: &'a Board,
     size: usize,
     at_once: usize,
+    caches: CoreCaches,
     scratch: RefCell<Option<Pages>>,
     upcoming: Cell<[Upcoming; 2]>,
     leader: RefCell<Leader>,
@@ -98,6 +107,11 @@ impl Team<'_> {
     /// How many of them can run at the same time.
     pub(crate) fn at_once(&self) -> usize {
         self.at_once
+    }
+
+    /// The cache that each worker can count on.
+    pub(crate) fn caches(&self) -> CoreCaches {
+        self.caches
     }
 
     /// Says what the threads should fetch while they wait at the end of the next jobs.

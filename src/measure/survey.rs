@@ -181,6 +181,7 @@ impl<'a> Survey<'a> {
             threads: self.team.size(),
             isa: self.kernels.isa().to_string(),
             extensions: self.kernels.extensions().iter().map(ToString::to_string).collect(),
+            streaming: Some(self.kernels.streaming()),
             memory_bytes_per_second: self.memory.median(samples, Bandwidth),
             flops_per_second: peaks()
                 .map(|(kind, gauge)| (kind, gauge.median(samples, FlopRate)))

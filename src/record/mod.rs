@@ -12,6 +12,7 @@ mod roofs;
 mod serve;
 mod set;
 mod speculation;
+mod streaming;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -31,6 +32,7 @@ pub use self::serve::{
 };
 pub use self::set::RunSet;
 pub use self::speculation::{Cycle, Drafting, SpeculatedBatch, Speculation};
+pub use self::streaming::{ReadPattern, Streaming};
 use crate::machine::Host;
 use crate::roofline::Roofline;
 

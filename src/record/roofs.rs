@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::streaming::Streaming;
 use crate::format::Arithmetic;
 use crate::machine::Host;
 use crate::roofline::Roofline;
@@ -20,6 +21,9 @@ pub struct Roofs {
     pub isa: String,
     /// Dot-product instructions in use on top of `isa`, such as `vnni`.
     pub extensions: Vec<String>,
+    /// How the kernels read their data. `None` for a data sheet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub streaming: Option<Streaming>,
     /// Read bandwidth from DRAM.
     pub memory_bytes_per_second: Bandwidth,
     /// The peak of each kind of arithmetic in use.

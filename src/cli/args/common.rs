@@ -8,6 +8,7 @@ use ridgewalk::format::Format;
 use ridgewalk::input::{counts, names};
 use ridgewalk::kernel::{DotProducts, Isa, Kernels};
 use ridgewalk::machine::Machine;
+use ridgewalk::record::Streaming;
 
 /// One value of a flag. The alias keeps clap from reading a `Vec` as a repeated flag.
 pub type List<T> = Vec<T>;
@@ -24,6 +25,9 @@ pub struct Measuring {
     /// Leave the bf16 and int8 dot-product instructions unused, as on an older CPU
     #[arg(long)]
     no_dot: bool,
+    /// Force the kernels' read pattern, such as 1x8k or 4x0: streams by prefetch distance [default: the fastest here]
+    #[arg(long, value_name = "THIN[,TALL[,ATTENTION]]")]
+    streams: Option<Streaming>,
     /// Take few samples, for a rough answer in seconds
     #[arg(long)]
     quick: bool,
@@ -46,12 +50,14 @@ impl Measuring {
 
     pub fn settings(&self, machine: &Machine) -> ridgewalk::Result<Settings> {
         let default = Settings::for_machine(machine);
+        let dot_products = if self.no_dot { DotProducts::Off } else { DotProducts::Native };
+        let kernels = Kernels::new(self.isa, dot_products)?;
         Ok(Settings {
             threads: self.threads.clone().unwrap_or(default.threads),
-            kernels: Kernels::new(
-                self.isa,
-                if self.no_dot { DotProducts::Off } else { DotProducts::Native },
-            )?,
+            kernels: match self.streams {
+                Some(streaming) => kernels.with_streaming(streaming)?,
+                None => kernels,
+            },
             quick: self.quick,
             seed: self.seed,
             ..default

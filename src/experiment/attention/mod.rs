@@ -110,10 +110,9 @@ impl Attention {
         settings: &Settings,
         team: &Team,
     ) -> Result<AttentionWorkload> {
-        AttentionWorkload::new(
-            team,
-            &Plan::new(machine, settings, self.page_tokens, self.cases()?)?,
-        )
+        let plan = Plan::new(machine, settings, self.page_tokens, self.cases()?)?;
+        settings.tune(machine, team)?;
+        AttentionWorkload::new(team, &plan)
     }
 
     /// Every point that will run, or why there can be none.

@@ -139,7 +139,9 @@ impl Decode {
         settings: &Settings,
         team: &Team,
     ) -> Result<DecodeWorkload> {
-        DecodeWorkload::new(team, &Plan::new(machine, settings, self, Bytes(0))?)
+        let plan = Plan::new(machine, settings, self, Bytes(0))?;
+        settings.tune(machine, team)?;
+        DecodeWorkload::new(team, &plan)
     }
 
     /// Every point that will run, or why there can be none.

@@ -59,7 +59,9 @@ impl Sweep {
 
     /// Makes the matrices, for a caller that does its own timing.
     pub fn prepare(&self, machine: &Machine, settings: &Settings, team: &Team) -> Result<Workload> {
-        Workload::new(team, &self.plan(machine, settings)?)
+        let plan = self.plan(machine, settings)?;
+        settings.tune(machine, team)?;
+        Workload::new(team, &plan)
     }
 
     /// Every kernel, format and batch that will run.

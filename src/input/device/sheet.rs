@@ -84,6 +84,7 @@ impl Sheet {
             threads: 0,
             isa: String::new(),
             extensions: Vec::new(),
+            streaming: None,
             memory_bytes_per_second: bandwidth,
             flops_per_second: peaks.collect::<Result<_, _>>()?,
             ceilings: Vec::new(),

@@ -1,69 +1,63 @@
-//! What batching bought.
+//! What batching bought one matrix.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
-use super::time_ratio;
-use crate::format::Format;
-use crate::record::{Batching, Claim, Kernel, Point, Record, Source, SpeedUp};
-use crate::roofline::Bound;
+use super::free_batch::{FreeBatch, throughput_gain};
+use super::noise::is_comparable;
+use super::series;
+use crate::record::{Batching, Kernel, Point, Record, Roofs, Source, SpeedUp};
 
-/// The points of `kernel` for each set of roofs and format, by rising batch.
-fn series(record: &Record, kernel: Kernel) -> BTreeMap<(usize, Format), Vec<&Point>> {
-    let mut series = BTreeMap::<_, Vec<_>>::new();
-    for point in record.points.iter().filter(|point| point.is(kernel)) {
-        series.entry((point.roofs, point.format)).or_default().push(point);
-    }
-    series.values_mut().for_each(|points| points.sort_by_key(|point| point.batch));
-    series
-}
+/// Two batches must be this many times apart to fix a line.
+const SHORTEST_BASE: f64 = 1.25;
 
 pub(super) fn of_each_series(record: &Record) -> Vec<Batching> {
-    series(record, Kernel::Matmul).values().map(|points| judge(record, points)).collect()
+    let points = |series: Vec<usize>| series.iter().map(|&it| &record.points[it]).collect_vec();
+    series::of_matmul(&record.points).into_iter().map(|it| judge(record, &points(it))).collect()
 }
 
 fn judge(record: &Record, points: &[&Point]) -> Batching {
     let (first, top) = (points[0], points[points.len() - 1]);
-    let single = (first.batch == 1).then_some(first);
-    let free_batch = single.and_then(|single| {
-        let free = points.iter().rfind(|point| time_ratio(record, point, single) <= Batching::FREE);
-        free.map(|point| point.batch)
-    });
-    let top_gain = single.map(|single| top.batch as f64 / time_ratio(record, top, single));
-    let claim = match (free_batch, top_gain) {
-        (Some(2..), _) => Claim::Holds,
-        (_, Some(gain)) if gain > Batching::FREE => Claim::Partly,
-        (_, Some(_)) if top.batch > 1 => Claim::Fails,
-        _ => Claim::Untested,
-    };
-    // Step time is flat and then proportional to the batch. The two lines meet at the batch that
-    // equals the gain, but only a top point well up the second line fixes that line.
-    let measured_knee =
-        top_gain.filter(|&knee| top.bound == Bound::Compute && top.batch as f64 >= 1.5 * knee);
+    let roofs = &record.roofs[first.roofs];
+    let free = FreeBatch::of(points, roofs);
     Batching {
         roofs: first.roofs,
         format: first.format,
-        claim,
-        free_batch,
-        free_batch_range: None,
+        claim: free.claim,
+        free_batch: free.batch,
+        free_batch_range: free.range,
         top_batch: top.batch,
-        top_gain,
+        top_gain: (first.batch == 1).then(|| throughput_gain(first, top)),
         predicted_knee: first
             .shape
             .and_then(|shape| record.roofline(first).knee(shape, first.format)),
-        measured_knee,
+        measured_knee: free.batch.and_then(|free| measured_knee(points, free, roofs)),
     }
 }
 
+/// Step time is flat, and then rises along a line. The first points past the `free` batch fix that line.
+fn measured_knee(points: &[&Point], free: usize, roofs: &Roofs) -> Option<f64> {
+    let near = points.iter().find(|point| point.batch > free)?;
+    let far =
+        points.iter().find(|point| point.batch as f64 >= SHORTEST_BASE * near.batch as f64)?;
+    let per_row = (far.seconds.0 - near.seconds.0) / (far.batch - near.batch) as f64;
+    let knee = near.batch as f64 - (near.seconds.0 - points[0].seconds.0) / per_row;
+    let is_sound = [points[0], near, far].iter().all(|point| is_comparable(point, roofs));
+    (is_sound && per_row > 0.0 && knee >= 1.0).then_some(knee)
+}
+
 pub(super) fn speed_ups(record: &Record) -> Vec<SpeedUp> {
-    let controls = series(record, Kernel::Matvec);
+    let controls = record.points.iter().filter(|point| point.is(Kernel::Matvec));
+    let controls = controls.into_group_map_by(|point| (point.roofs, point.format));
     let speed_up = |(index, point): (usize, &Point)| {
         let controls =
             controls.get(&(point.roofs, point.format)).filter(|_| !point.is(Kernel::Matvec))?;
-        let control = controls.iter().min_by_key(|control| control.batch.abs_diff(point.batch))?;
+        let distance = |control: &&&Point| {
+            (control.batch != point.batch, control.preempted, control.batch.abs_diff(point.batch))
+        };
+        let control = controls.iter().min_by_key(distance)?;
         Some(SpeedUp {
             point: index,
-            over_matvec: time_ratio(record, control, point) * point.batch as f64
-                / control.batch as f64,
+            over_matvec: throughput_gain(control, point),
             source: if control.batch == point.batch {
                 Source::Measured
             } else {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::time_ratio;
+use super::free_batch::throughput_gain;
 use crate::format::Format;
 use crate::model::Heads;
 use crate::record::{AttentionKernel, Change, Contrast, Phase, Point, Record};
@@ -107,6 +107,6 @@ fn contrast(record: &Record, change: Change, base: usize, point: usize) -> Contr
         base,
         point,
         intensity_ratio: after.cost.intensity() / before.cost.intensity(),
-        speed_up: time_ratio(record, before, after) * after.batch as f64 / before.batch as f64,
+        speed_up: throughput_gain(before, after),
     }
 }

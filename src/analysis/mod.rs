@@ -1,26 +1,33 @@
-//! From a record's points to its findings. Every ratio is paired: both times come from one round.
+//! From a record's points to its findings. Every ratio is of times and roofs that the record shows.
 
 mod acceptance;
 mod batching;
 mod contrast;
 mod disturbance;
+mod doubt;
+mod free_batch;
 mod held;
+mod limit;
+mod noise;
 mod policies;
 mod prediction;
 mod revision;
 mod scaling;
+mod series;
 mod share;
 mod speculation;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::doubt::{gap_after_a_free_batch, points_in_doubt};
 pub(crate) use self::held::{Step, hold_kernel};
+#[allow(unused_imports)]
+pub(crate) use self::noise::is_comparable;
 pub(crate) use self::prediction::predict;
 #[allow(unused_imports)]
 pub(crate) use self::revision::revised;
 pub(crate) use self::share::hold_point;
-use crate::record::{Point, Record, Round};
-use crate::statistics::median;
+use crate::record::{Disturbance, Record};
 
 /// Adds what the points show to the findings that the experiment made itself.
 pub(crate) fn conclude(record: &mut Record) {
@@ -32,14 +39,7 @@ pub(crate) fn conclude(record: &mut Record) {
     record.findings.speculation = speculation::of_each_series(record);
     record.findings.policies = policies::contrasts(record);
     let disturbances = disturbance::find(record);
+    // Only the experiment knows its pools.
+    record.findings.disturbances.retain(|it| matches!(it, Disturbance::SmallPool { .. }));
     record.findings.disturbances.extend(disturbances);
-}
-
-/// How many times longer a step of `point` takes than one of `base`, under the same roofs.
-fn time_ratio(record: &Record, point: &Point, base: &Point) -> f64 {
-    let pairs = point.samples.iter().zip(&base.samples);
-    median(
-        Round::steady_only(&record.roofs[point.roofs].rounds, pairs)
-            .map(|(&time, &base)| time / base),
-    )
 }

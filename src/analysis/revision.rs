@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::disturbance::is_contended;
 use super::{conclude, hold_point};
-use crate::record::{Disturbance, Record, Revision};
+use crate::record::{Record, Revision};
 
 /// `record`, with its shares and findings drawn again from its times if earlier rules drew them.
 #[allow(dead_code)]
@@ -23,7 +23,6 @@ pub(crate) fn revised(record: &Record) -> Cow<'_, Record> {
             service.outcome.requests_served = (!record.partial).then_some(serving.traffic.requests);
         }
     }
-    record.findings.disturbances.retain(|it| matches!(it, Disturbance::SmallPool { .. }));
     conclude(&mut record);
     Cow::Owned(record)
 }

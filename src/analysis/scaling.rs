@@ -2,118 +2,139 @@
 
 use itertools::Itertools;
 
-use super::time_ratio;
+use super::free_batch::{FreeBatch, throughput_gain};
+use super::limit::{LastPassing, Trial};
+use super::series;
 use crate::model::Role;
-use crate::record::{Batching, Limit, ModelStep, OperatorTime, Phase, Point, Record, Scaling};
+use crate::record::{Limit, ModelStep, OperatorTime, Payoff, Point, Record, Roofs, Scaling};
 use crate::roofline::Bound;
 
-/// A point of a series, with its entry in the record.
-#[derive(Clone, Copy)]
-struct Rung<'a> {
-    index: usize,
-    point: &'a Point,
-    step: &'a ModelStep,
-}
+/// Batches that are closer than this factor differ by less than the noise, and test no doubling.
+const LEAST_GROWTH: f64 = 1.5;
 
 pub(super) fn of_each_series(record: &Record) -> Vec<Scaling> {
-    let rungs = record.points.iter().enumerate().filter_map(|(index, point)| {
-        let step = point.model.as_ref().filter(|_| !point.is_draft())?;
-        (step.phase == Phase::Decode && step.new_tokens == 1).then_some(Rung { index, point, step })
-    });
-    let series =
-        |rung: &Rung| (rung.point.roofs, rung.point.format, rung.step.kv_format, rung.step.context);
-    let sorted = rungs.sorted_by_key(|rung| (series(rung), rung.point.batch)).collect_vec();
-    sorted.chunk_by(|a, b| series(a) == series(b)).map(|rungs| judge(record, rungs)).collect()
+    series::of_decode(&record.points).into_iter().map(|series| judge(record, series)).collect()
 }
 
-fn judge(record: &Record, rungs: &[Rung]) -> Scaling {
-    let first = rungs[0];
-    let growth = |from: Rung, to: Rung| to.point.batch as f64 / from.point.batch as f64;
-    let gain = |from: Rung, to: Rung| growth(from, to) / time_ratio(record, to.point, from.point);
-    // Neighbours in a dense list differ by less than the noise, so each is held against about twice its batch.
-    let doubled = |from: Rung| {
-        let to =
-            *rungs.iter().find(|&&to| growth(from, to) >= 2.0).unwrap_or(&rungs[rungs.len() - 1]);
-        (growth(from, to) >= 1.5).then_some(to)
-    };
-    let pays = |&from: &Rung| {
-        doubled(from).filter(|&to| gain(from, to) >= Scaling::PAYS.powf(growth(from, to).log2()))
-    };
-    let mut paying = rungs.iter().rev().find_map(pays).unwrap_or(first);
-    let mut cause = doubled(paying)
-        .map(|next| blame(paying.step, next.step))
-        .map(|(limit, share)| (limit, Some(share)));
+fn step(point: &Point) -> &ModelStep {
+    point.model.as_ref().expect("a point of decode")
+}
 
+fn judge(record: &Record, series: Vec<usize>) -> Scaling {
+    let points = series.iter().map(|&index| &record.points[index]).collect_vec();
+    let (first, roofs) = (points[0], &record.roofs[points[0].roofs]);
+    let free = FreeBatch::of(&points, roofs);
+    let asked =
+        points.iter().copied().filter(|it| !it.extra || it.batch == first.batch).collect_vec();
+    let (paying, trials) = last_paying(&asked, roofs);
+    let mut last =
+        *asked.iter().find(|it| it.batch == paying.batch).expect("a batch of the series");
+
+    let failed = trials.iter().find(|trial| !trial.passes);
+    let next = failed.and_then(|failed| {
+        doubled(&asked, last).or(asked.iter().copied().find(|it| it.batch == failed.batch))
+    });
+    let (mut payoff, mut cause) = match next {
+        _ if trials.is_empty() => (Payoff::Untested, None),
+        _ if !paying.is_conclusive => (Payoff::Inconclusive, None),
+        Some(next) => (Payoff::Stops, Some(blame(last, next))),
+        None => (Payoff::Lasts, None),
+    };
+    let mut range = paying.range.filter(|_| paying.is_conclusive);
     // A model that does not fit at all is said to, and keeps the limit that a larger machine would meet.
-    let next_fits = doubled(paying).is_some() && paying.step.fits;
-    if let Some(&last) = rungs
-        .iter()
-        .rfind(|rung| rung.step.fits)
-        .filter(|last| !next_fits && last.index != rungs[rungs.len() - 1].index)
-    {
-        (paying, cause) = (last, Some((Limit::Memory, None)));
+    let fitting = asked.iter().rfind(|it| step(it).fits).filter(|it| it.batch < last.batch);
+    if let Some(fitting) = fitting.filter(|_| paying.is_conclusive) {
+        (last, range, payoff, cause) = (fitting, None, Payoff::Stops, Some((Limit::Memory, None)));
     }
 
-    let spare = record.machine.memory_bytes.0.saturating_sub(first.step.weight_bytes.0);
-    let free =
-        rungs.iter().rfind(|rung| time_ratio(record, rung.point, first.point) <= Batching::FREE);
+    let spare = record.machine.memory_bytes.0.saturating_sub(step(first).weight_bytes.0);
     Scaling {
-        points: rungs.iter().map(|rung| rung.index).collect(),
-        free_batch: free.filter(|_| first.point.batch == 1).map(|rung| rung.point.batch),
-        claim: Default::default(),
-        payoff: Default::default(),
-        free_batch_range: None,
-        paying_batch_range: None,
-        paying_batch: paying.point.batch,
-        gain: gain(first, paying),
+        points: series,
+        claim: free.claim,
+        free_batch: free.batch,
+        free_batch_range: free.range,
+        payoff,
+        paying_batch: last.batch,
+        paying_batch_range: range,
+        gain: throughput_gain(first, last),
         limit: cause.map(|(limit, _)| limit),
         limit_share: cause.and_then(|(_, share)| share),
         largest_batch_that_fits: spare
-            .checked_div(first.step.kv_cache_bytes.0 / first.point.batch as u64),
+            .checked_div(step(first).kv_cache_bytes.0 / first.batch as u64),
     }
 }
 
+fn growth(from: &Point, to: &Point) -> f64 {
+    to.batch as f64 / from.batch as f64
+}
+
+/// The point at about twice the batch of `from`.
+fn doubled<'a>(points: &[&'a Point], from: &Point) -> Option<&'a Point> {
+    let to = points.iter().find(|to| growth(from, to) >= 2.0).or(points.last());
+    to.copied().filter(|to| growth(from, to) >= LEAST_GROWTH)
+}
+
+/// The batch up to which every doubling pays, and the trial of each doubling.
+fn last_paying(points: &[&Point], roofs: &Roofs) -> (LastPassing, Vec<Trial>) {
+    let trial = |&from: &&Point| {
+        let to = doubled(points, from)?;
+        let longest = growth(from, to) / Scaling::PAYS.powf(growth(from, to).log2());
+        Some(Trial::new(to, from, longest, roofs))
+    };
+    let trials = points.iter().filter_map(trial).dedup_by(|a, b| a.batch == b.batch).collect_vec();
+    (LastPassing::find(points[0].batch, &trials, false), trials)
+}
+
 /// What most of the extra time from one step to a larger one goes to, and its share of that time.
-fn blame(from: &ModelStep, to: &ModelStep) -> (Limit, f64) {
+fn blame(from: &Point, to: &Point) -> (Limit, Option<f64>) {
     let cause = |operator: &OperatorTime| match operator.name {
         role if role.attends() => Limit::KvCache,
         Role::Experts if operator.bound == Bound::Memory => Limit::Experts,
-        _ => Limit::Compute,
+        _ if operator.bound == Bound::Compute && to.bound == Bound::Compute => Limit::Compute,
+        _ => Limit::Overhead,
     };
     let extra = |limit: Limit| {
-        let pairs =
-            from.operators.iter().zip(&to.operators).filter(|(_, after)| cause(after) == limit);
+        let pairs = step(from)
+            .operators
+            .iter()
+            .zip(&step(to).operators)
+            .filter(|(_, after)| cause(after) == limit);
         (
             limit,
             pairs.map(|(before, after)| after.seconds.0 - before.seconds.0).sum::<f64>().max(0.0),
         )
     };
-    let extras = [Limit::Experts, Limit::KvCache, Limit::Compute].map(extra);
+    let extras = [Limit::Experts, Limit::KvCache, Limit::Overhead, Limit::Compute].map(extra);
     let total: f64 = extras.iter().map(|(_, seconds)| seconds).sum();
     let (limit, seconds) =
-        extras.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("three causes");
-    (limit, seconds / total.max(f64::MIN_POSITIVE))
+        extras.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("four causes");
+    (limit, Some(seconds / total.max(f64::MIN_POSITIVE)))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::input::read_record;
+    use crate::record::Round;
     use crate::units::{Bytes, Seconds};
 
-    /// A series whose step takes 8 ms, and `extra` more in `role`. Each sequence's cache is 1 GiB.
+    /// A series whose step takes 8 ms, and `extra` more in `role`. Only the MLP's is compute-bound.
+    /// Each sequence's cache is 1 GiB.
     fn scaling(batches: &[usize], role: Role, extra: fn(f64) -> f64, room_for: u64) -> Scaling {
         let saved = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/schema-1-decode.json");
         let mut record = read_record(saved.as_ref()).unwrap();
+        record.roofs[0].rounds = vec![Round { pace: 1.0, steady: true }; 3];
         let template = record.points[0].clone();
         let step = template.model.clone().unwrap();
         let gib = Bytes::mib(1024);
         record.machine.memory_bytes = step.weight_bytes + gib * room_for;
         let point = |&batch: &usize| {
+            let is_computed = role == Role::MlpUp && extra(batch as f64) > 0.0;
+            let bound = if is_computed { Bound::Compute } else { Bound::Memory };
             let operator = |name, milliseconds: f64| OperatorTime {
                 name,
                 seconds: Seconds(milliseconds / 1e3),
-                bound: Bound::Memory,
+                bound,
                 ..step.operators[0]
             };
             let operators = vec![operator(Role::Head, 8.0), operator(role, extra(batch as f64))];
@@ -127,7 +148,10 @@ mod tests {
             Point {
                 batch,
                 seconds,
-                samples: vec![seconds; template.samples.len()],
+                samples: vec![seconds; 3],
+                roof_samples: vec![seconds; 3],
+                efficiency: 1.0,
+                bound,
                 model: Some(step),
                 ..template.clone()
             }
@@ -145,6 +169,7 @@ mod tests {
             (Role::MlpUp, Limit::Compute),
             (Role::SlidingAttention, Limit::KvCache),
             (Role::Experts, Limit::Experts),
+            (Role::MlpDown, Limit::Overhead),
         ] {
             let found = scaling(&DOUBLINGS, role, past_eight, 1000);
             assert_eq!((found.free_batch, found.paying_batch, found.gain), (Some(8), 8, 8.0));
@@ -161,6 +186,20 @@ mod tests {
             (8..=12).contains(&found.paying_batch) && found.limit == Some(Limit::Compute),
             "{found:?}"
         );
+    }
+
+    #[test]
+    fn batches_that_hold_no_doubling_show_nothing_of_what_pays() {
+        let found = scaling(&[8, 9, 10], Role::MlpUp, |batch| batch, 1000);
+        assert_eq!((found.payoff, found.limit), (Payoff::Untested, None));
+        assert_eq!(scaling(&[8, 16], Role::MlpUp, |_| 0.0, 1000).payoff, Payoff::Lasts);
+    }
+
+    #[test]
+    fn a_later_doubling_that_pays_does_not_hide_one_that_did_not() {
+        let found =
+            scaling(&DOUBLINGS, Role::MlpUp, |batch| if batch < 8.0 { 0.0 } else { 8.0 }, 1000);
+        assert_eq!((found.payoff, found.paying_batch), (Payoff::Stops, 4));
     }
 
     #[test]

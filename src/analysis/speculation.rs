@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 
 use super::acceptance::{break_even, expected_tokens};
-use crate::record::{Cycle, Phase, Point, Record, Round, SpeculatedBatch, Speculation};
-use crate::statistics::median;
+use crate::record::{Cycle, Phase, Record, SpeculatedBatch, Speculation};
 use crate::units::Seconds;
 
 /// The decode points of one batch, as entries in the record.
@@ -35,7 +34,9 @@ pub(super) fn of_each_series(record: &Record) -> Vec<Speculation> {
     let judge = |batches: BTreeMap<_, Steps>| {
         let weigh = |steps| weigh(record, drafting.assumed_acceptance, steps);
         // An interrupted run may have stopped at a plain step.
-        let verified = batches.values().filter(|steps| steps.verifying.len() > 1);
+        let verified = batches
+            .values()
+            .filter(|steps| steps.verifying.len() > 1 && steps.verifying.contains_key(&0));
         let batches = verified.map(weigh).collect_vec();
         let losing = batches.iter().rev().take_while(|batch| batch.best_k == 0);
         Speculation { stops_paying_at_batch: losing.last().map(|it| it.batch), batches }
@@ -45,9 +46,9 @@ pub(super) fn of_each_series(record: &Record) -> Vec<Speculation> {
 
 fn weigh(record: &Record, acceptance: f64, steps: &Steps) -> SpeculatedBatch {
     let plain = &record.points[steps.verifying[&0]];
-    let draft = steps.draft.map(|index| &record.points[index]);
+    let draft = steps.draft.map_or(Seconds(0.0), |index| record.points[index].seconds);
     let cycle = |(&k, &point): (&usize, &usize)| {
-        let cost = cost(record, [plain, &record.points[point]], draft, k);
+        let cost = (draft * k as f64 + record.points[point].seconds) / plain.seconds;
         let expected_tokens = expected_tokens(acceptance, k);
         let speed_up = expected_tokens / cost;
         Cycle {
@@ -69,13 +70,4 @@ fn weigh(record: &Record, acceptance: f64, steps: &Steps) -> SpeculatedBatch {
     };
     let best_k = batch.fastest().filter(|it| it.speed_up >= Cycle::PAYS).map_or(0, |it| it.k);
     SpeculatedBatch { best_k, ..batch }
-}
-
-/// The time of `k` draft steps and the verifying one, over the plain step's in the same round.
-fn cost(record: &Record, [plain, verifying]: [&Point; 2], draft: Option<&Point>, k: usize) -> f64 {
-    let drafts = draft.into_iter().flat_map(|draft| draft.samples.iter().copied());
-    let drafts = drafts.chain(std::iter::repeat(Seconds(0.0)));
-    let ratios = izip!(&plain.samples, &verifying.samples, drafts)
-        .map(|(&plain, &verifying, draft)| (verifying + draft * k as f64) / plain);
-    median(Round::steady_only(&record.roofs[plain.roofs].rounds, ratios))
 }

@@ -6,8 +6,8 @@ use super::conclude;
 use crate::format::{Arithmetic, Format};
 use crate::model::{Heads, Span};
 use crate::record::*;
-use crate::roofline::Shape;
-use crate::units::{Bytes, Seconds};
+use crate::roofline::{Bound, Cost, Shape};
+use crate::units::{Bytes, Flops, Seconds};
 
 const STEADY: Round = Round { pace: 1.0, steady: true };
 
@@ -53,7 +53,7 @@ fn point(kernel: Kernel, batch: usize, times: &[f64]) -> Point {
         attention: None,
         service: None,
         cost,
-        seconds: samples[0],
+        seconds: Seconds(crate::statistics::median(times.iter().copied())),
         efficiency: 1.0,
         bound: empty_record(&[]).roofs[0].roofline(Arithmetic::F32, None).bound(cost),
         spread: 0.0,
@@ -78,16 +78,16 @@ fn findings(rounds: &[Round], points: impl IntoIterator<Item = Point>) -> Findin
     concluded(Record { points: points.into_iter().collect(), ..empty_record(rounds) })
 }
 
-/// The findings of one round, given each batch's step time.
+/// The findings of three rounds that agree, given each batch's step time.
 fn batching(steps: &[(usize, f64)]) -> Batching {
-    let points = steps.iter().map(|&(batch, time)| matmul(batch, &[time]));
-    findings(&[STEADY], points).batching.remove(0)
+    let points = steps.iter().map(|&(batch, time)| matmul(batch, &[time; 3]));
+    findings(&[STEADY; 3], points).batching.remove(0)
 }
 
 #[test]
-fn the_free_batch_is_the_largest_within_a_fifth_of_batch_one() {
+fn every_batch_up_to_the_free_one_is_within_a_fifth_of_batch_one() {
     assert_eq!(batching(&[(1, 10.0), (2, 11.0), (4, 12.0), (8, 12.1)]).free_batch, Some(4));
-    assert_eq!(batching(&[(8, 20.0), (4, 11.0), (2, 13.0), (1, 10.0)]).free_batch, Some(4));
+    assert_eq!(batching(&[(8, 20.0), (4, 11.0), (2, 13.0), (1, 10.0)]).free_batch, Some(1));
     assert_eq!(batching(&[(1, 10.0), (2, 13.0)]).free_batch, Some(1));
     assert_eq!(batching(&[(2, 10.0), (4, 10.0)]).free_batch, None);
 }
@@ -108,22 +108,117 @@ fn the_predicted_knee_is_where_arithmetic_catches_up_with_traffic() {
 }
 
 #[test]
-fn a_knee_is_measured_only_from_a_top_batch_well_past_it() {
-    let far = batching(&[(1, 10.0), (128, 40.0)]);
-    assert_eq!((far.top_batch, far.top_gain, far.measured_knee), (128, Some(32.0), Some(32.0)));
-    assert_eq!(batching(&[(1, 10.0), (48, 15.0)]).measured_knee, Some(32.0));
-    assert_eq!(batching(&[(1, 10.0), (40, 12.5)]).measured_knee, None);
-    let memory_bound = batching(&[(1, 10.0), (16, 40.0)]);
-    assert_eq!((memory_bound.top_gain, memory_bound.measured_knee), (Some(4.0), None));
+fn the_points_just_past_the_free_batch_decide_the_measured_knee() {
+    let knee = |steps: &[(usize, f64)]| batching(steps).measured_knee;
+    for top in [160.0, 900.0] {
+        assert_eq!(knee(&[(1, 10.0), (8, 10.0), (16, 14.0), (32, 22.0), (512, top)]), Some(8.0));
+    }
+    assert_eq!(knee(&[(1, 10.0), (16, 13.0), (17, 19.0), (32, 25.0)]), Some(12.0));
+    assert_eq!(knee(&[(1, 10.0), (8, 10.0), (128, 40.0)]), None);
+    assert_eq!(knee(&[(1, 10.0), (2, 20.0), (4, 25.0)]), None);
+}
+
+/// The claim, the free batch and its range, of steps that scatter by so much either way.
+fn with_scatter(
+    steps: &[(usize, f64)],
+    scatter: f64,
+    change: impl Fn(&mut Point),
+) -> (Claim, Option<usize>, Option<(usize, usize)>) {
+    let point = |&(batch, time): &(usize, f64)| {
+        let mut point = matmul(batch, &[time * (1.0 - scatter), time, time * (1.0 + scatter)]);
+        change(&mut point);
+        point
+    };
+    let found = findings(&[STEADY; 3], steps.iter().map(point)).batching.remove(0);
+    (found.claim, found.free_batch, found.free_batch_range.map(|it| (it.low, it.high)))
+}
+
+#[test]
+fn noise_widens_the_free_batch_to_a_range_and_then_to_no_claim() {
+    let steps = [(1, 10.0), (4, 10.0), (8, 11.0), (9, 11.8), (10, 12.3), (11, 13.5), (16, 16.0)];
+    assert_eq!(with_scatter(&steps, 0.01, |_| ()), (Claim::Holds, Some(9), None));
+    assert_eq!(with_scatter(&steps, 0.05, |_| ()), (Claim::Holds, Some(9), Some((8, 10))));
+    assert_eq!(with_scatter(&steps, 0.3, |_| ()), (Claim::Inconclusive, None, None));
+    let doublings = [(1, 10.0), (4, 10.0), (8, 12.1), (16, 20.0)];
+    assert_eq!(with_scatter(&doublings, 0.05, |_| ()), (Claim::Holds, Some(4), Some((4, 8))));
+}
+
+#[test]
+fn a_search_that_left_a_gap_gives_it_as_the_range() {
+    let searched = |steps: &[_]| with_scatter(steps, 0.0, |point| point.extra = point.batch == 20);
+    assert_eq!(
+        searched(&[(1, 10.0), (16, 10.0), (20, 13.0)]),
+        (Claim::Holds, Some(16), Some((16, 19)))
+    );
+    assert_eq!(searched(&[(1, 10.0), (8, 10.0), (20, 20.0)]).0, Claim::Inconclusive);
+}
+
+#[test]
+fn a_preempted_step_is_costly_only_if_its_roof_says_so() {
+    let eight_needs = |least: f64| {
+        with_scatter(&[(1, 10.0), (4, 10.0), (8, 40.0)], 0.0, |point| {
+            if point.batch == 8 {
+                (point.preempted, point.efficiency) = (true, least / 40.0);
+                point.roof_samples = vec![Seconds(least); 3];
+            }
+        })
+    };
+    assert_eq!(eight_needs(13.0), (Claim::Holds, Some(4), None));
+    assert_eq!(eight_needs(11.0), (Claim::Inconclusive, None, None));
+}
+
+#[test]
+fn a_share_is_the_speed_over_the_roof_that_limits_it() {
+    let held = |batch, time| {
+        let mut point = matmul(batch, &[time]);
+        super::hold_point(&mut point, &empty_record(&[]).roofs[0]);
+        (point.efficiency, point.bound)
+    };
+    // 16,896 bytes in 8,448 s are 2 a second, and 1,048,576 operations in 131,072 s are 8.
+    assert_eq!(
+        [held(1, 8448.0), held(128, 131_072.0)],
+        [(0.5, Bound::Memory), (0.25, Bound::Compute)]
+    );
+    assert_eq!(held(1, 2112.0).0, 2.0);
+}
+
+#[test]
+fn a_models_share_adds_up_the_least_times_of_its_operators() {
+    let saved = include_str!("../../tests/records/schema-1-decode.json");
+    let mut point = serde_json::from_str::<Record>(saved).unwrap().points.remove(0);
+    let step = point.model.as_mut().unwrap();
+    let operator = |flops, bytes, seconds| OperatorTime {
+        arithmetic: Arithmetic::F32,
+        cost: Cost { flops: Flops(flops), bytes: Bytes(bytes) },
+        seconds: Seconds(seconds),
+        ..step.operators[0]
+    };
+    step.operators = vec![operator(32, 8, 4.0), operator(96, 4, 12.0)];
+    point.seconds = Seconds(16.0);
+    super::hold_point(&mut point, &empty_record(&[]).roofs[0]);
+    let step = point.model.unwrap();
+    let held: Vec<_> = step.operators.iter().map(|it| (it.efficiency, it.bound)).collect();
+    assert_eq!(held, [(0.5, Bound::Memory), (0.25, Bound::Compute)]);
+    assert_eq!(
+        (point.efficiency, point.bound, step.overhead_seconds),
+        (5.0 / 16.0, Bound::Compute, Seconds(11.0))
+    );
+}
+
+#[test]
+fn more_threads_than_cpus_are_named() {
+    let mut record = empty_record(&[STEADY]);
+    record.roofs[0].threads = 4;
+    assert_eq!(concluded(record).disturbances, [Disturbance::TooManyThreads { roofs: 0, cpus: 1 }]);
 }
 
 #[test]
 fn each_format_and_thread_count_is_judged_alone() {
-    let mut record = empty_record(&[STEADY]);
+    let mut record = empty_record(&[STEADY; 3]);
     record.roofs.push(record.roofs[0].clone());
     let series = [(0, Format::F32, 1.0), (0, Format::F16, 1.5), (1, Format::F32, 2.0)];
     for (roofs, format, time) in series {
-        let pair = [matmul(1, &[1.0]), matmul(2, &[time])];
+        let pair = [matmul(1, &[1.0; 3]), matmul(2, &[time; 3])];
         record.points.extend(pair.map(|point| Point { roofs, format, ..point }));
     }
     record.points.push(point(Kernel::Naive, 4, &[1.0]));
@@ -141,10 +236,10 @@ fn each_format_and_thread_count_is_judged_alone() {
 }
 
 #[test]
-fn a_speed_up_is_the_median_of_ratios_within_rounds() {
-    // The ratios are 4, 4 and 1. The ratio of the medians would be 2.
+fn a_speed_up_is_the_ratio_of_the_times_that_are_shown() {
+    // The median of the ratios within rounds would be 4.
     let points = [matmul(4, &[1.0, 2.0, 4.0]), point(Kernel::Matvec, 4, &[4.0, 8.0, 4.0])];
-    let expected = SpeedUp { point: 0, over_matvec: 4.0, source: Source::Measured };
+    let expected = SpeedUp { point: 0, over_matvec: 2.0, source: Source::Measured };
     assert_eq!(findings(&[STEADY; 3], points).speed_ups, [expected]);
 }
 
@@ -164,7 +259,11 @@ fn a_missing_control_is_scaled_from_the_nearest_of_the_same_format() {
 fn unsteady_rounds_are_reported_and_change_no_figure() {
     let points = [
         matmul(1, &[1.0, 1.0, 1.0]),
-        Point { roof_samples: vec![Seconds(1.0); 3], ..matmul(2, &[9.0, 1.0, 5.0]) },
+        Point {
+            seconds: Seconds(1.0),
+            roof_samples: vec![Seconds(1.0); 3],
+            ..matmul(2, &[9.0, 1.0, 5.0])
+        },
         point(Kernel::Matvec, 2, &[2.0, 2.0, 2.0]),
     ];
     let found = findings(&[unsteady(0.25), STEADY, unsteady(0.5)], points);
@@ -260,13 +359,13 @@ fn a_contrast_pairs_points_that_differ_in_one_thing() {
 }
 
 #[test]
-fn without_f16_the_widest_format_is_the_base_and_rounds_are_paired() {
+fn without_f16_the_widest_format_is_the_base() {
     let points = [
         attention("flash", 4, Format::Q8_0, 1, &[1.0, 2.0, 4.0]),
         attention("flash", 4, Format::F32, 1, &[4.0, 8.0, 4.0]),
     ];
     let found = findings(&[STEADY; 3], points).contrasts;
-    assert_eq!((found.len(), found[0].base, found[0].speed_up), (1, 1, 4.0));
+    assert_eq!((found.len(), found[0].base, found[0].speed_up), (1, 1, 2.0));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod args;
 mod completions;
 mod delivery;
 mod redraw;
+mod signals;
 mod watching;
 
 use std::process::ExitCode;
@@ -66,8 +67,7 @@ fn measure<E>(
     let machine = Machine::detect();
     let settings = measuring.settings(&machine)?;
     let destination = Destination::new(output.out.as_deref())?;
-    let record =
-        watch(&settings.interrupt, |progress| run(experiment, &machine, &settings, progress))?;
+    let record = watch(&settings, |progress| run(experiment, &machine, &settings, progress))?;
     let code = if record.partial { INTERRUPTED.into() } else { ExitCode::SUCCESS };
     deliver(&labelled(record, output), &destination, output).map(|()| code)
 }

@@ -9,11 +9,14 @@ use super::place::judged;
 use super::session::{self, Progress, Session, Settings};
 use crate::error::{Error, Result};
 use crate::format::Format;
-use crate::machine::{Machine, Team};
-use crate::measure::{Clock, Pools, Subject, Task};
+use crate::machine::{Machine, RunQueueWaits, Team, Usage};
+use crate::measure::{Clock, Pools, Subject, Task, Timing};
 use crate::record::{Command, Disturbance, PlacedPoint, Point, Profile, Record};
 use crate::roofline::Cost;
 use crate::units::{Bytes, Seconds};
+
+/// Probes that get this share of their CPUs' time have met no other program.
+const IDLE: f64 = 0.97;
 
 /// A closure, and the work of one call. [`custom`] times it.
 pub struct CustomKernel<'a> {
@@ -62,12 +65,12 @@ pub fn custom(
     let outcome = thread::scope(|scope| {
         let (orders, inbox) = mpsc::channel();
         let sampling = scope.spawn(move || {
-            session.for_each_team(|session, team| {
-                let mut survey = session.survey(team)?;
+            session.for_each_team(|session, team, cold| {
+                let mut survey = session.survey(team, cold);
                 for (kernel, subject) in subjects.iter().cloned().enumerate() {
                     survey.add_point(subject, Remote { team, kernel, orders: &orders });
                 }
-                session.take(survey)
+                session.take(survey).map(|()| settle_preemption(&mut session.record))
             })
         });
         obey(inbox, kernels);
@@ -85,14 +88,17 @@ fn subject(kernel: &CustomKernel, settings: &Settings) -> Subject {
 struct Order {
     kernel: usize,
     calls: usize,
-    reply: Sender<Seconds>,
+    reply: Sender<Timing>,
 }
 
 fn obey(inbox: Receiver<Order>, kernels: &mut [CustomKernel]) {
     for Order { kernel, calls, reply } in inbox {
-        let start = Instant::now();
+        let (before, start) = (RunQueueWaits::now(), Instant::now());
         (0..calls).for_each(|_| (kernels[kernel].call)());
-        let _ = reply.send(start.now());
+        let seconds = Seconds(start.elapsed().as_secs_f64());
+        let waited = RunQueueWaits::now().zip(before).map(|(now, it)| now.longest_since(&it));
+        let running_share = waited.map_or(1.0, |waited| (1.0 - waited / seconds).max(0.0));
+        let _ = reply.send(Timing { seconds, running_share, usage: None });
     }
 }
 
@@ -105,7 +111,7 @@ struct Remote<'a> {
 }
 
 impl Remote<'_> {
-    fn order(&self, calls: usize) -> Result<Seconds> {
+    fn order(&self, calls: usize) -> Result<Timing> {
         let (reply, answer) = mpsc::channel();
         self.team.rest(|| {
             let _ = self.orders.send(Order { kernel: self.kernel, calls, reply });
@@ -120,8 +126,21 @@ impl Task for Remote<'_> {
         self.order(1).map(drop)
     }
 
-    fn time(&mut self, steps: usize, _: &dyn Clock) -> Result<Seconds> {
+    fn time(&mut self, steps: usize, _: &dyn Clock) -> Result<Timing> {
         self.order(steps)
+    }
+}
+
+/// Holds what the closures' threads show against what the probes beside them saw of other programs.
+fn settle_preemption(record: &mut Record) {
+    let is_known = RunQueueWaits::now().is_some();
+    for point in &mut record.points {
+        let cpu_share = record.roofs[point.roofs].cpu_share.unwrap_or(1.0);
+        point.preempted = match is_known {
+            // On an idle machine, a closure's threads wait only for each other, which is part of its cost.
+            true => point.preempted && cpu_share < IDLE,
+            false => cpu_share < Usage::UNDISTURBED,
+        };
     }
 }
 
@@ -146,14 +165,11 @@ fn as_placed(mut record: Record) -> Record {
         judged(placed, point.kernel, 1)
     };
     record.placed = record.points.drain(..).map(place).collect();
-    // That report explains a point above its roof itself. And these threads slept, so their time shows no other load.
-    record
-        .findings
-        .disturbances
-        .retain(|it| !matches!(it, Disturbance::AboveRoof { .. } | Disturbance::Contended { .. }));
+    // That report explains a point above its roof itself.
+    record.findings.disturbances.retain(|it| !matches!(it, Disturbance::AboveRoof { .. }));
     let profile = Profile::of_host(&record.machine);
     for roofs in &mut record.roofs {
-        (roofs.profile, roofs.cpu_share) = (Some(profile.clone()), None);
+        roofs.profile = Some(profile.clone());
     }
     record
 }

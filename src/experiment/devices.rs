@@ -4,6 +4,7 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 use super::session::{Progress, Session, Settings, blank_record};
+use crate::analysis;
 use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::input::Device;
@@ -48,6 +49,8 @@ pub(super) fn record_under(
         }
     }
     record.quick &= measured;
+    // Other devices may have come before this machine, and moved its entries.
+    analysis::conclude(&mut record);
     Ok(record)
 }
 
@@ -60,11 +63,13 @@ fn measure(
 ) -> Result<Record> {
     settings.validate()?;
     let pools = Pools::plan_with(machine, "free some memory, or name a --device", |_| Bytes(0))?;
-    Session::new(command, machine, settings, pools, progress).for_each_team(|session, team| {
-        let mut survey = session.survey(team)?;
-        for &format in Format::VARIANTS {
-            survey.add_peak(settings.kernels.arithmetic(format));
-        }
-        session.take(survey)
-    })
+    Session::new(command, machine, settings, pools, progress).for_each_team(
+        |session, team, cold| {
+            let mut survey = session.survey(team, cold);
+            for &format in Format::VARIANTS {
+                survey.add_peak(settings.kernels.arithmetic(format));
+            }
+            session.take(survey)
+        },
+    )
 }

@@ -6,7 +6,7 @@ use super::session::{Progress, Session, Settings};
 use crate::error::Result;
 use crate::format::{Arithmetic, Format};
 use crate::machine::{CacheLevel, Machine};
-use crate::measure::{Demand, Pools, Probe, Subject, Survey, VectorAdd};
+use crate::measure::{Demand, Pools, Probe, Subject, VectorAdd};
 use crate::record::{Command, Record};
 use crate::units::Bytes;
 
@@ -34,9 +34,8 @@ pub fn roofs(machine: &Machine, settings: &Settings, progress: Progress) -> Resu
     let kernels = &settings.kernels;
 
     Session::new(Command::Roofs, machine, settings, pools, progress).for_each_team(
-        |session, team| {
-            let cold = Probe::cold_data(team, pools)?;
-            let mut survey = Survey::new(team, kernels, Probe::dram(team, kernels, cold.clone()));
+        |session, team, cold| {
+            let mut survey = session.survey(team, cold.clone());
             Format::VARIANTS.iter().for_each(|&format| survey.add_peak(kernels.arithmetic(format)));
             for (level, working_set) in working_sets(&machine.caches_of(team.size())) {
                 survey.add_ceiling(format!("L{level}"), Probe::cache(team, kernels, working_set)?);

@@ -2,15 +2,19 @@
 
 use std::cell::Cell;
 use std::ops::ControlFlow;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
+use super::estimate::Estimate;
 use crate::analysis;
 use crate::error::{Error, Result};
 use crate::kernel::Kernels;
 use crate::machine::{Machine, Team, Workers};
-use crate::measure::{self, Checkpoint, Effort, Pools, Probe, Survey};
+use crate::measure::{self, Checkpoint, Effort, Pools, Probe, Rotation, Status, Survey};
 use crate::record::{Command, Findings, Point, Record, Roofs, SCHEMA};
+use crate::units::Seconds;
 
 /// Hears the share of a run that is done, from 0 to 1.
 pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
@@ -53,6 +57,8 @@ pub struct Settings {
     pub seed: u64,
     /// A way to end the run early.
     pub interrupt: Interrupt,
+    /// Where the run says how long it will still take.
+    pub estimate: Estimate,
 }
 
 impl Settings {
@@ -67,6 +73,7 @@ impl Settings {
             quick: false,
             seed: 1,
             interrupt: Interrupt::default(),
+            estimate: Estimate::default(),
         }
     }
 
@@ -74,6 +81,10 @@ impl Settings {
     /// are settled. Every experiment does so itself. Call it before you pack [`Weights`](crate::kernel::Weights).
     pub fn tune(&self, machine: &Machine, team: &Team) -> Result<()> {
         measure::tune(team, machine, &self.kernels)
+    }
+
+    fn effort(&self) -> Effort {
+        if self.quick { Effort::QUICK } else { Effort::FULL }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -146,22 +157,28 @@ impl<'a> Session<'a> {
         pools: Pools,
         progress: Progress<'a>,
     ) -> Self {
+        settings.estimate.set(None);
         let mut record = blank_record(command, machine, settings);
         record.findings.disturbances.extend(pools.shortfall());
         Self { machine, settings, pools, record, progress }
     }
 
-    /// Calls `measure` with a team of each size, and draws the conclusions.
+    /// Calls `measure` with a team of each size and the cold data for its probes, and draws the conclusions.
     pub fn for_each_team(
         mut self,
-        measure: impl Fn(&mut Self, &Team) -> Result<()> + Sync,
+        measure: impl Fn(&mut Self, &Team, Rc<Rotation>) -> Result<()> + Sync,
     ) -> Result<Record> {
         // Read patterns differ most on few threads. Many fill the bus with any of them.
         let (machine, settings) = (self.machine, self.settings);
         let fewest = settings.threads.iter().copied().min().unwrap_or(1);
         machine.workers(fewest)?.run(|team| settings.tune(machine, team))?;
         for &threads in &self.settings.threads {
-            match self.machine.workers(threads)?.run(|team| measure(&mut self, team)) {
+            let outcome = machine.workers(threads)?.run(|team| {
+                // It comes before the workload, since on small pages it would show too low a roof.
+                let cold = Probe::cold_data(team, self.pools)?;
+                measure(&mut self, team, cold)
+            });
+            match outcome {
                 Err(Error::Interrupted) if !self.record.roofs.is_empty() => {
                     self.record.partial = true
                 }
@@ -176,40 +193,53 @@ impl<'a> Session<'a> {
     }
 
     /// A survey with the two roofs that every run has.
-    pub fn survey<'t>(&self, team: &'t Team) -> Result<Survey<'t>>
+    pub fn survey<'t>(&self, team: &'t Team, cold: Rc<Rotation>) -> Survey<'t>
     where
         'a: 't,
     {
         let kernels = &self.settings.kernels;
-        Ok(Survey::new(
-            team,
-            kernels,
-            Probe::dram(team, kernels, Probe::cold_data(team, self.pools)?),
-        ))
+        Survey::new(team, kernels, Probe::dram(team, kernels, cold))
     }
 
     /// Runs `survey`, and adds its roofs and points to the record.
     pub fn take(&mut self, survey: Survey) -> Result<()> {
-        let effort = if self.settings.quick { Effort::QUICK } else { Effort::FULL };
-        self.add(|device, index, checkpoint| survey.run(device, index, effort, checkpoint))
+        let effort = self.settings.effort();
+        self.add(|device, checkpoint| survey.run(device, effort, checkpoint))
     }
 
-    /// Adds what `measure` returns. It is told the device, the entry that its roofs will have, and where to report progress.
+    /// Adds the roofs and points that `measure` returns. It is told the device, and where to report progress.
     pub fn add(
         &mut self,
-        measure: impl FnOnce(&str, usize, Checkpoint) -> Result<(Roofs, Vec<Point>)>,
+        measure: impl FnOnce(&str, Checkpoint) -> Result<(Roofs, Vec<Point>)>,
     ) -> Result<()> {
         let (index, count) = (self.record.roofs.len(), self.settings.threads.len());
-        let stopped = Cell::new(false);
-        let checkpoint = |share| {
-            (self.progress)((index as f64 + share) / count as f64);
+        let (began, stopped) = (Instant::now(), Cell::new(false));
+        let checkpoint = |Status { done, time_left }| {
+            if let Some(left) = time_left {
+                let whole = Seconds(began.elapsed().as_secs_f64()) + left;
+                self.settings.estimate.set(Some(left + self.time_of_later_teams(whole)));
+            }
+            (self.progress)((index as f64 + done) / count as f64);
             stopped.set(self.settings.interrupt.is_requested());
             if stopped.get() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let (roofs, points) = measure(&self.record.machine.cpu, index, &checkpoint)?;
+        let (roofs, points) = measure(&self.record.machine.cpu, &checkpoint)?;
         self.record.partial = stopped.get();
         self.record.roofs.push(roofs);
-        self.record.points.extend(points);
+        self.record.points.extend(points.into_iter().map(|point| Point { roofs: index, ..point }));
         Ok(())
+    }
+
+    /// What the thread counts after the present one will take, if that takes `whole`.
+    fn time_of_later_teams(&self, whole: Seconds) -> Seconds {
+        let counts = &self.settings.threads[self.record.roofs.len()..];
+        let cpus = |threads: usize| self.machine.at_once(threads) as f64;
+        // Short steps fill the usual time on any team. Only long ones go faster on more threads.
+        let usual = self.settings.effort().time;
+        let later = |&threads: &usize| match whole > usual * 2.0 {
+            true => Seconds(usual.0.max(whole.0 * cpus(counts[0]) / cpus(threads))),
+            false => whole,
+        };
+        counts[1..].iter().map(later).sum()
     }
 }

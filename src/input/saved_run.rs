@@ -109,7 +109,13 @@ fn sound_point(record: &Record, point: &Point) -> bool {
         Command::Decode => sound_step(record, point),
         Command::Sweep | Command::Roofs => point.attention.is_none() && point.model.is_none(),
     };
-    has_roofs && fits_command && figures.into_iter().all(plausible) && point.spread >= 0.0
+    let samples = point.samples.iter().chain(&point.roof_samples).map(|sample| sample.0);
+    let is_countable = point.shape.is_none() || point.batch <= 1 << 32;
+    has_roofs
+        && fits_command
+        && is_countable
+        && figures.into_iter().chain(samples).all(plausible)
+        && point.spread >= 0.0
 }
 
 fn sound_attention(point: &Point) -> bool {
@@ -132,7 +138,8 @@ fn sound_step(record: &Record, point: &Point) -> bool {
     let or_zero = |figure: f64| figure == 0.0 || plausible(figure);
     let sound_operator = |operator: &OperatorTime| {
         let Cost { flops, bytes } = operator.cost;
-        (flops.0 == 0 || bytes.0 > 0 && roofs.flops_per_second.contains_key(&operator.arithmetic))
+        (flops.0 == 0 || bytes.0 > 0)
+            && roofs.flops_per_second.contains_key(&operator.arithmetic)
             && flops <= point.cost.flops
             && bytes <= point.cost.bytes
             && [operator.seconds.0, operator.efficiency].into_iter().all(or_zero)

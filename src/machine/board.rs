@@ -173,7 +173,7 @@ pub(super) struct Leader {
 }
 
 /// Fetches what is coming, then spins for some tens of microseconds, which covers the gap between steps, and then yields.
-fn wait_for<T>(foresight: &mut Foresight, ready: impl Fn() -> Option<T>) -> T {
+pub(super) fn wait_for<T>(foresight: &mut Foresight, ready: impl Fn() -> Option<T>) -> T {
     const SPINS: u64 = 2000;
     let mut attempts = 0;
     loop {

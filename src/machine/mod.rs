@@ -8,7 +8,9 @@ mod memory;
 mod pages;
 pub(crate) mod prefetch;
 mod queue;
+mod run_queue;
 mod team;
+mod thread_clock;
 mod topology;
 mod usage;
 
@@ -21,6 +23,7 @@ pub(crate) use self::foresight::Upcoming;
 pub use self::host::{CacheLevel, Host};
 pub(crate) use self::pages::Pages;
 pub(crate) use self::queue::even_part;
+pub(crate) use self::run_queue::RunQueueWaits;
 pub(crate) use self::team::SharedPointer;
 pub use self::team::{Team, Workers};
 use self::topology::{Cache, Topology};

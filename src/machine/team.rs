@@ -7,14 +7,19 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::board::{Board, Job, Leader};
+use super::board::{Board, Job, Leader, wait_for};
 use super::core_caches::CoreCaches;
-use super::foresight::Upcoming;
+use super::foresight::{Foresight, Upcoming};
 use super::pages::Pages;
 use crate::error::{Error, Result};
+
+/// What the system calls each worker.
+pub(super) const THREAD_NAME: &str = "ridgewalk-team";
 
 /// A pool of threads, asleep until [`Workers::run`]. Get one from [`Machine::workers`](super::Machine::workers).
 #[derive(Debug)]
@@ -41,7 +46,11 @@ impl Workers {
                 core_affinity::set_for_current(core_affinity::CoreId { id: cpus[worker] });
             }
         };
-        let pool = ThreadPoolBuilder::new().num_threads(threads).start_handler(pin).build();
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .thread_name(|_| THREAD_NAME.into())
+            .start_handler(pin)
+            .build();
         let pool = pool.map_err(|cause| Error::Threads(threads, cause))?;
         Ok(Self { pool, cpus, caches: CoreCaches::default() })
     }
@@ -122,6 +131,17 @@ impl Team<'_> {
     /// Runs `work` with the other threads asleep, so that their cores are free. It must not use the team.
     pub(crate) fn rest<R>(&self, work: impl FnOnce() -> R) -> R {
         self.board.rest(work)
+    }
+
+    /// Runs `work` once on every thread, with its number. None goes on until all have arrived.
+    pub(super) fn on_each_thread(&self, work: impl Fn(usize) + Sync) {
+        let (arrived, size) = (AtomicUsize::new(0), self.size);
+        // A thread waits inside its own unit, and so cannot take another's.
+        self.share(size, |claim| {
+            work(claim.start);
+            arrived.fetch_add(1, Relaxed);
+            wait_for(&mut Foresight::default(), || (arrived.load(Relaxed) == size).then_some(()));
+        });
     }
 
     /// Runs `work` on disjoint claims that cover `0..units`.
@@ -229,6 +249,20 @@ mod tests {
                     });
                     assert!(visits.iter().enumerate().all(|(at, &v)| v == at / 7 + 1));
                 }
+            });
+        }
+    }
+
+    #[test]
+    fn each_thread_answers_for_itself() {
+        for threads in [1, 2, 5] {
+            Workers::start(threads, 2, None).unwrap().run(|team| {
+                let answers = AtomicUsize::new(0);
+                team.on_each_thread(|worker| {
+                    let is_own = rayon::current_thread_index() == Some(worker);
+                    answers.fetch_add(is_own.into(), Relaxed);
+                });
+                assert_eq!(answers.into_inner(), threads);
             });
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::format::Arithmetic;
 use crate::model::Role;
-use crate::record::{ModelStep, OperatorTime, Point, Roofs, Source};
+use crate::record::{ModelStep, OperatorTime, Point, Source};
 use crate::roofline::{Bound, Cost, Roofline};
 use crate::statistics::median;
 use crate::units::{Bytes, Flops, Seconds};
@@ -37,38 +37,27 @@ impl Breakdown {
     }
 }
 
-/// Fills in what the steady `rounds` say of a point. Each has a breakdown, and the roofs that were probed beside it.
-pub(super) fn complete(
-    point: Point,
-    step: ModelStep,
-    roofs: &Roofs,
-    rounds: &[(&Breakdown, impl Fn(Arithmetic) -> Roofline)],
-) -> Point {
-    let (first, count) = (rounds[0].0, rounds.len() as f64);
-    let typical = |index: usize| {
-        median(rounds.iter().map(|(round, _)| round.shares[index].seconds / round.total()))
-    };
+/// Fills in the operators and the speeds of a point from the `breakdowns` of its samples that count.
+/// Their shares and bounds are left to be set against the roofs.
+pub(super) fn complete(point: Point, step: ModelStep, breakdowns: &[&Breakdown]) -> Point {
+    let (first, count) = (breakdowns[0], breakdowns.len() as f64);
+    let typical =
+        |index: usize| median(breakdowns.iter().map(|it| it.shares[index].seconds / it.total()));
     let typical_total: f64 = (0..first.shares.len()).map(typical).sum();
-    let operator = |(index, &Share { role, arithmetic, .. }): (usize, &Share)| {
-        let costs = || rounds.iter().map(|(round, _)| round.shares[index].cost);
+    let operator = |(index, &Share { role, arithmetic, cost, .. }): (usize, &Share)| {
         // Only the experts' bytes differ from step to step.
-        let bytes = costs().map(|cost| cost.bytes.0 as f64).sum::<f64>() / count;
-        let cost = Cost { bytes: Bytes(bytes.round() as u64), ..first.shares[index].cost };
-        let efficiency = median(rounds.iter().map(|(round, beside)| {
-            let Share { cost, seconds, .. } = round.shares[index];
-            // An operator can end within one tick of the clock.
-            beside(arithmetic).least_time(cost).0 / seconds.0.max(1e-9)
-        }));
-        let seconds = point.seconds * (typical(index) / typical_total);
-        let bound = roofs.roofline(arithmetic, None).bound(cost);
-        OperatorTime { name: role, arithmetic, cost, seconds, efficiency, bound }
+        let bytes: f64 = breakdowns.iter().map(|it| it.shares[index].cost.bytes.0 as f64).sum();
+        OperatorTime {
+            name: role,
+            arithmetic,
+            cost: Cost { bytes: Bytes((bytes / count).round() as u64), ..cost },
+            seconds: point.seconds * (typical(index) / typical_total),
+            efficiency: 0.0,
+            bound: Bound::Memory,
+        }
     };
     let operators: Vec<_> = first.shares.iter().enumerate().map(operator).collect();
-
-    let least_under = |bound: Bound| {
-        let limited = operators.iter().filter(|operator| operator.bound == bound);
-        limited.map(|it| roofs.roofline(it.arithmetic, None).least_time(it.cost)).sum::<Seconds>()
-    };
+    let touched = breakdowns.iter().map(|it| it.experts_touched).sum::<Option<f64>>();
     let per_sequence = step.new_tokens as f64 / point.seconds.0;
     Point {
         source: first.source,
@@ -76,20 +65,10 @@ pub(super) fn complete(
             flops: operators.iter().map(|operator| operator.cost.flops).sum::<Flops>(),
             bytes: operators.iter().map(|operator| operator.cost.bytes).sum(),
         },
-        bound: if least_under(Bound::Memory) >= least_under(Bound::Compute) {
-            Bound::Memory
-        } else {
-            Bound::Compute
-        },
         model: Some(ModelStep {
-            experts_touched: rounds
-                .iter()
-                .map(|(round, _)| round.experts_touched)
-                .sum::<Option<f64>>()
-                .map(|sum| sum / count),
+            experts_touched: touched.map(|sum| sum / count),
             tokens_per_second: per_sequence * point.batch as f64,
             tokens_per_second_per_sequence: per_sequence,
-            overhead_seconds: point.seconds * (1.0 - point.efficiency),
             operators,
             ..step
         }),

@@ -36,7 +36,7 @@ pub(crate) struct Probe<'a> {
     pub(super) work: Work,
     /// For a probe of a cache, what it reads over and over.
     pub(super) working_set: Option<Bytes>,
-    step: Box<dyn FnMut() + 'a>,
+    pub(super) step: Box<dyn FnMut() + 'a>,
 }
 
 impl Task for Probe<'_> {
@@ -46,8 +46,8 @@ impl Task for Probe<'_> {
     }
 
     /// A cache must be filled, and DRAM must first take back what the last task left dirty.
-    fn warm_up_steps(&self) -> usize {
-        usize::from(matches!(self.work, Work::Reads(_)))
+    fn warm_up(&mut self) -> Result<()> {
+        if matches!(self.work, Work::Reads(_)) { self.step() } else { Ok(()) }
     }
 }
 

@@ -59,7 +59,7 @@ pub struct Point {
     pub bound: Bound,
     /// Half the distance between the quartiles of the samples that count, as a share of `seconds`.
     pub spread: f64,
-    /// The time of one step in each round.
+    /// The time of one step in each round, and then in any samples that followed up a doubt.
     pub samples: Vec<Seconds>,
     /// For each sample, the least time that the roof probes just before and after it allow.
     pub roof_samples: Vec<Seconds>,

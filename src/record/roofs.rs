@@ -10,7 +10,7 @@ use crate::machine::Host;
 use crate::roofline::Roofline;
 use crate::units::{Bandwidth, Bytes, FlopRate};
 
-/// The roofs, each the median of its probes in the steady rounds, or a figure from a data sheet.
+/// The roofs, each the median of its clean probes in the steady rounds, or a figure from a data sheet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Roofs {
     /// The processor's name, or the device's.
@@ -32,9 +32,9 @@ pub struct Roofs {
     pub ceilings: Vec<Ceiling>,
     /// How far the roofs moved during the run.
     pub spread: Spread,
-    /// The rounds of sampling, in order. Each point has one sample for each.
+    /// The rounds of sampling, in order. Each point has a sample for each.
     pub rounds: Vec<Round>,
-    /// The share of their CPUs' time that the threads got in the steady rounds. They never sleep, so alone it is 1.
+    /// The share of their CPUs' time that the threads got while they were timed. They never sleep, so alone it is 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_share: Option<f64>,
     /// Whether a thread lost its CPU in every sample of some probe, so that its roof is too low.
@@ -180,13 +180,16 @@ pub struct Band<T> {
 /// One visit to every point.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Round {
-    /// The speed of the whole round, where the run's upper quartile is 1.
+    /// The speed of the whole round, where the upper quartile of the rounds since the last lasting fall is 1.
     pub pace: f64,
-    /// Whether it counts. Medians leave out the rounds in which the machine was much slower.
+    /// Whether it counts. Medians leave out the rounds that were much slower, and those before a lasting fall.
     pub steady: bool,
 }
 
 impl Round {
+    /// A machine that runs at less than this share of another pace is in another state.
+    pub const SAME_PACE: f64 = 0.85;
+
     /// Of one item for each of `rounds`, those that count.
     pub fn steady_only<I: IntoIterator>(
         rounds: &[Self],

@@ -61,6 +61,7 @@ impl DecodeArgs {
             formats: self.format.clone().unwrap_or(default.formats),
             kv_formats: self.kv_format.clone().unwrap_or(default.kv_formats),
             batches: self.batch.clone().unwrap_or(default.batches),
+            find_free_batch: self.batch.is_none(),
             contexts: self.context.clone().unwrap_or(default.contexts),
             prompts: self.prompt.clone().unwrap_or(default.prompts),
             layers: self.layers.unwrap_or(default.layers),

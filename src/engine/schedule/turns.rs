@@ -23,6 +23,17 @@ impl<F: Fn(&[Load]) -> Seconds> Turns<F> {
         Self { expected, shares_done: vec![0.0; totals.len()], totals }
     }
 
+    /// The expected time of all the runs together.
+    pub fn total(&self) -> Seconds {
+        self.totals.iter().copied().sum()
+    }
+
+    /// The share of that which has had its turn.
+    pub fn share_done(&self) -> f64 {
+        let done = self.totals.iter().zip(&self.shares_done).map(|(&total, &share)| total * share);
+        (done.sum::<Seconds>() / self.total()).min(1.0)
+    }
+
     /// Which of `runs` takes its coming step now. `None` when all are done.
     pub fn next(&mut self, runs: &[Scheduler]) -> Option<usize> {
         let share_of_step = |run: usize| {

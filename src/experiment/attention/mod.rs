@@ -86,9 +86,9 @@ impl Attention {
     ) -> Result<Record> {
         let plan = Plan::new(machine, settings, self.page_tokens, self.cases()?)?;
         Session::new(Command::Attention, machine, settings, plan.pools, progress).for_each_team(
-            |session, team| {
+            |session, team, cold| {
                 let workload = AttentionWorkload::new(team, &plan)?;
-                let mut survey = session.survey(team)?;
+                let mut survey = session.survey(team, cold);
                 for &case in &plan.cases {
                     let workload = &workload;
                     let task = Timed {

@@ -20,6 +20,10 @@ pub struct DecodeCase {
 }
 
 impl DecodeCase {
+    pub(super) fn with_batch(self, sequences: usize) -> Self {
+        Self { load: Load { sequences, ..self.load }, ..self }
+    }
+
     pub(super) fn storage(self) -> Storage<'static> {
         Storage::of(self.format, self.kv_format)
     }

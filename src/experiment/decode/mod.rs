@@ -58,6 +58,8 @@ pub struct Decode {
     pub kv_formats: Vec<Format>,
     /// Sequences in a decode step.
     pub batches: Vec<usize>,
+    /// Adds the few batches between those that find the free batch exactly, unless it speculates.
+    pub find_free_batch: bool,
     /// Tokens in each sequence's cache before a decode step.
     pub contexts: Vec<usize>,
     /// Lengths of one prompt, to prefill from an empty cache. A zero is skipped.
@@ -82,6 +84,7 @@ impl Decode {
             formats: vec![usual_format(&model)],
             kv_formats: vec![Format::F16],
             batches: vec![1, 2, 4, 8, 16, 32, 64],
+            find_free_batch: false,
             contexts: vec![0, if trained > 4096 { 4096 } else { trained / 2 }],
             prompts: vec![trained.min(512)],
             layers: Layers::Enough,
@@ -106,27 +109,25 @@ impl Decode {
         let drafter = draft.as_ref().map(|plan| &plan.program);
         session.record.drafting =
             self.speculate.as_ref().map(|it| it.summary(&self.model, drafter));
-        session.for_each_team(|session, team| {
+        session.for_each_team(|session, team, cold| {
             let workload = DecodeWorkload::new(team, &plan)?;
             let drafts = draft.as_ref().map(|plan| DecodeWorkload::new(team, plan)).transpose()?;
-            let mut survey = session.survey(team)?;
-            let mut add = |subject, plan, workload, case| {
-                let task = Steps::new(team, plan, workload, case);
-                survey.add_mixed_point(subject, &[plan.costing(case).attention], task);
-            };
+            let mut survey = session.survey(team, cold);
             for &case in &plan.cases {
-                add(plan.subject(case), &plan, &workload, case);
+                survey.add_point(plan.subject(case), Steps::new(team, &plan, &workload, case));
                 // A draft's step is visited next to the steps that it is added to.
                 if let Some((plan, workload)) = draft.as_ref().zip(drafts.as_ref())
                     && plan.cases.contains(&case)
                 {
-                    add(
-                        Subject { kernel: Point::DRAFT.into(), ..plan.subject(case) },
-                        plan,
-                        workload,
-                        case,
-                    );
+                    let subject = Subject { kernel: Point::DRAFT.into(), ..plan.subject(case) };
+                    survey.add_point(subject, Steps::new(team, plan, workload, case));
                 }
+            }
+            if self.find_free_batch && self.speculate.is_none() {
+                survey.find_free_batches(|like, batch| {
+                    let case = plan.cases[like].with_batch(batch);
+                    (plan.subject(case), Steps::new(team, &plan, &workload, case))
+                });
             }
             session.take(survey)
         })

@@ -129,14 +129,19 @@ impl Plan {
         Ok(plan)
     }
 
-    fn check_work(&self, case: DecodeCase) -> Result<()> {
+    /// About the work of a step, as far as it is run.
+    fn cost_run(&self, case: DecodeCase) -> Cost {
         let costs = self.program.costs(case.storage(), &[case.load], Routing::Uniform);
         let share = self.layers_run(case) as f64 / self.program.architecture().layers.len() as f64;
-        let of_limit = |amount: fn(Cost) -> u64| {
-            costs.iter().map(|it| amount(it.cost) as f64).sum::<f64>() * share
-                / amount(LARGEST_STEP) as f64
+        let run = |amount: fn(Cost) -> u64| {
+            (costs.iter().map(|it| amount(it.cost) as f64).sum::<f64>() * share) as u64
         };
-        if of_limit(|cost| cost.flops.0).max(of_limit(|cost| cost.bytes.0)) <= 1.0 {
+        Cost { flops: Flops(run(|cost| cost.flops.0)), bytes: Bytes(run(|cost| cost.bytes.0)) }
+    }
+
+    fn check_work(&self, case: DecodeCase) -> Result<()> {
+        let Cost { flops, bytes } = self.cost_run(case);
+        if flops <= LARGEST_STEP.flops && bytes <= LARGEST_STEP.bytes {
             return Ok(());
         }
         Err(Error::Invalid(format!(
@@ -182,9 +187,12 @@ impl Plan {
             overhead_seconds: Seconds(0.0),
             operators: Vec::new(),
         };
-        // The steps count their own cost, since only they know which experts they touch.
-        let uncounted = Cost { flops: Flops(0), bytes: Bytes(0) };
-        let plain = Subject::new("model", format, self.kernels.arithmetic(format), uncounted);
-        Subject { batch: load.sequences, model: Some(step), ..plain }
+        let Costing { products, attention, .. } = self.costing(case);
+        Subject {
+            batch: load.sequences,
+            model: Some(step),
+            attention_arithmetic: Some(attention),
+            ..Subject::new("model", format, products, self.cost_run(case))
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! The weights and caches of a decode run, and one step on them.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::case::DecodeCase;
 use super::extent::Held;
@@ -18,7 +20,8 @@ use crate::units::Seconds;
 
 /// Seeded random weights and filled caches. See [`Decode::prepare`](super::Decode::prepare).
 pub struct DecodeWorkload {
-    cases: HashSet<DecodeCase>,
+    /// For each case at batch 1, the largest batch that there is room for.
+    largest_batches: HashMap<DecodeCase, usize>,
     weights: BTreeMap<Format, (Arc<Held>, Rotation)>,
     /// Each with the numbers of its pages.
     engines: BTreeMap<Format, (RefCell<Engine>, Lanes)>,
@@ -54,7 +57,8 @@ impl DecodeWorkload {
             loads().map(|load| load.new_tokens).max().unwrap_or(0),
             |token| token as u32,
         );
-        Ok(Self { cases: plan.cases.iter().copied().collect(), weights, engines, tokens })
+        let batches = plan.cases.iter().map(|case| (case.with_batch(1), case.load.sequences));
+        Ok(Self { largest_batches: batches.into_grouping_map().max(), weights, engines, tokens })
     }
 
     /// Runs `case` once, and returns its time for the whole model: scaled up, if only some layers ran.
@@ -78,7 +82,8 @@ impl DecodeWorkload {
         case: DecodeCase,
         requests: &mut Vec<Request<'a>>,
     ) -> Result<Profile> {
-        if !self.cases.contains(&case) {
+        let largest = self.largest_batches.get(&case.with_batch(1));
+        if !largest.is_some_and(|&largest| (1..=largest).contains(&case.load.sequences)) {
             return Err(Error::Invalid(format!("{case} is not part of the run that was prepared")));
         }
         let ((held, rotation), (engine, lanes), load) =

@@ -77,7 +77,7 @@ impl Pace {
         let steps = prompts.iter().chain(&outputs).map(|it| it.step.total().0);
         Ok(Self {
             whole_model: per_token(|it| it.step.total()),
-            real: per_token(|it| it.running),
+            real: per_token(|it| it.timing.seconds),
             shortest: Seconds(steps.fold(f64::INFINITY, f64::min)),
         })
     }
@@ -89,6 +89,11 @@ impl Pace {
             if load.new_tokens > 1 { prompt * load.new_tokens as f64 } else { output }
         };
         Seconds(loads.iter().map(each).sum::<Seconds>().0.max(self.shortest.0))
+    }
+
+    /// The real time that `jobs` take, if the whole model would take `busy` over them.
+    pub fn real_time(&self, jobs: &[Job], busy: Seconds) -> Seconds {
+        busy * (self.real.of(jobs) / self.whole_model.of(jobs))
     }
 
     /// The workload, with its count of requests and its rate.

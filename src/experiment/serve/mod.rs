@@ -2,10 +2,12 @@
 
 mod demand;
 mod plan;
+mod race;
 mod server;
 
 use self::demand::Pace;
 use self::plan::Plan;
+use self::race::Race;
 use self::server::Server;
 use super::decode::Layers;
 use super::session::{Progress, Session, Settings};
@@ -102,17 +104,16 @@ impl Serve {
         let plan = Plan::new(machine, settings, self)?;
         let mut session = Session::new(Command::Serve, machine, settings, plan.pools, progress);
         session.record.model = Some(ModelSummary::new(&self.model, &plan.program));
-        session.for_each_team(|session, team| {
+        session.for_each_team(|session, team, cold| {
             let mut server = Server::new(team, &plan)?;
             // The first rehearsal pays for the engine's buffers, so that no step which counts does.
             Pace::rehearse(&mut server, &plan)?;
             let pace = Pace::rehearse(&mut server, &plan)?;
             // Every thread count gets the workload of the first.
             let serving = session.record.serving.get_or_insert_with(|| pace.settle(self, &plan));
-            let (jobs, survey) = (serving.traffic.jobs(settings.seed), session.survey(team)?);
-            session.add(|device, index, checkpoint| {
-                server.race(survey, (&jobs, |loads| pace.step(loads)), (device, index), checkpoint)
-            })
+            let (jobs, survey) = (serving.traffic.jobs(settings.seed), session.survey(team, cold));
+            let race = Race { server, plan: &plan, jobs: &jobs, pace };
+            session.add(|device, checkpoint| race.run(survey, device, checkpoint))
         })
     }
 }

@@ -2,15 +2,13 @@
 
 use std::time::Instant;
 
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 
 use super::plan::Plan;
-use crate::engine::{Engine, Job, Parameters, RandomSource, Request, Scheduler, Turns};
+use crate::engine::{Engine, Parameters, Profile, RandomSource, Request, Scheduler};
 use crate::error::{Error, Result};
 use crate::machine::Team;
-use crate::measure::{Breakdown, Checkpoint, Rotation, Survey, Watch};
-use crate::model::Load;
-use crate::record::{Point, Roofs, Service};
+use crate::measure::{Breakdown, Clock, Retakes, Rotation, TeamClock, Timing};
 use crate::units::Seconds;
 
 /// The weights, and a cache that holds the pages of every policy.
@@ -19,6 +17,7 @@ pub(super) struct Server<'a> {
     plan: &'a Plan<'a>,
     weights: Rotation,
     engine: Engine,
+    pub retakes: Retakes,
 }
 
 /// One step of a scheduler.
@@ -27,7 +26,7 @@ pub(super) struct Taken {
     pub step: Breakdown,
     pub tokens: usize,
     /// The real time in the engine, and that in the scheduler.
-    pub running: Seconds,
+    pub timing: Timing,
     pub deciding: Seconds,
 }
 
@@ -37,16 +36,28 @@ impl<'a> Server<'a> {
         let mut engine = Engine::new(&plan.settings.kernels, &plan.held.blueprint, plan.cache)?;
         // No step may pay for the first touch of a page.
         engine.fill_cache(team, &source)?;
-        Ok(Self { team, plan, weights: plan.held.fill(team, &source)?, engine })
+        Ok(Self {
+            team,
+            plan,
+            weights: plan.held.fill(team, &source)?,
+            engine,
+            retakes: Retakes::default(),
+        })
     }
 
     /// Runs the scheduler's coming step, and tells it the time and the tokens.
     pub fn step(&mut self, scheduler: &mut Scheduler) -> Result<Taken> {
-        let parameters =
-            Parameters { blueprint: &self.plan.held.blueprint, bytes: self.weights.next() };
         let (requests, listing) = timed(|| scheduler.batch().collect_vec());
-        let (profile, running) = timed(|| self.engine.step(self.team, parameters, &requests));
-        let (profile, loads) = (profile?, requests.iter().map(Request::load).collect_vec());
+        // A step only writes its own positions of the cache, so it can be taken again.
+        let (timing, profile) = self.retakes.take(|| {
+            let (blueprint, mut profile) = (&self.plan.held.blueprint, Profile::default());
+            let timing = TeamClock::new(self.team).time(&mut || {
+                let parameters = Parameters { blueprint, bytes: self.weights.next() };
+                self.engine.step(self.team, parameters, &requests).map(|it| profile = it)
+            })?;
+            Ok((timing, profile))
+        })?;
+        let loads = requests.iter().map(Request::load).collect_vec();
         if self.engine.next_tokens().count() != loads.iter().map(|load| load.outputs).sum::<usize>()
         {
             return Err(Error::NotFinite);
@@ -55,64 +66,14 @@ impl<'a> Server<'a> {
         Ok(Taken {
             step: self.plan.costing().breakdown(&loads, profile),
             tokens: loads.iter().map(|load| load.tokens()).sum(),
-            running,
+            timing,
             deciding: listing + planning,
         })
     }
 
-    /// Serves `jobs` under every policy, in turns that follow the `expected` time of a step.
-    /// The points refer to their roofs as entry `index`.
-    pub fn race(
-        &mut self,
-        mut survey: Survey,
-        (jobs, expected): (&[Job], impl Fn(&[Load]) -> Seconds),
-        (device, index): (&str, usize),
-        checkpoint: Checkpoint,
-    ) -> Result<(Roofs, Vec<Point>)> {
-        let (plan, costing) = (self.plan, self.plan.costing());
-        survey.add_peak(costing.products);
-        survey.add_peak(costing.attention);
-        let policies = plan.policies.iter().enumerate();
-        let fresh = policies.map(|(at, &it)| plan.scheduler(at, it, jobs));
-        let mut turns = Turns::new(fresh.clone(), expected);
-        let mut schedulers = fresh.collect_vec();
-        let mut spent = vec![[Seconds(0.0); 2]; schedulers.len()];
-        let mut watch = Watch::new(survey, schedulers.len(), checkpoint)?;
-        while let Some(turn) = turns.next(&schedulers) {
-            if checkpoint(schedulers[turn].progress()).is_break() {
-                // Once one policy has something to show, the others get as far.
-                if !schedulers.iter().any(Scheduler::has_answered) {
-                    return Err(Error::Interrupted);
-                } else if schedulers.iter().all(Scheduler::has_answered) && watch.is_round_whole() {
-                    break;
-                }
-            }
-            if !schedulers.iter().any(Scheduler::is_done) {
-                watch.reach(schedulers[turn].progress())?;
-            }
-            let Taken { step, running, deciding, .. } = self.step(&mut schedulers[turn])?;
-            spent[turn] = [spent[turn][0] + running, spent[turn][1] + deciding];
-            watch.note(turn, step)?;
-        }
-        if !self.engine.is_healthy() {
-            return Err(Error::NotFinite);
-        }
-
-        let (roofs, points) = watch.finish(device, index, (plan.format, costing.products))?;
-        let runs = izip!(points, &plan.policies, schedulers, spent);
-        let points = runs.map(|(point, &policy, scheduler, [running, deciding])| {
-            let service = Service {
-                policy,
-                kv_format: plan.cache.format,
-                layers_run: plan.held.layers(),
-                expert_pool: plan.held.blueprint.extent.expert_pool,
-                scheduler_share: deciding / running,
-                outcome: scheduler.outcome(),
-            };
-            let batch = service.outcome.mean_batch.round() as usize;
-            Point { batch, service: Some(service), ..point }
-        });
-        Ok((roofs, points.collect()))
+    /// Fails unless the activations are still ordinary numbers.
+    pub fn check_health(&self) -> Result<()> {
+        self.engine.is_healthy().then_some(()).ok_or(Error::NotFinite)
     }
 }
 

@@ -3,6 +3,7 @@
 mod workload;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use itertools::Itertools;
 
@@ -12,7 +13,7 @@ use super::session::{self, Progress, Session, Settings};
 use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::machine::{Machine, Team};
-use crate::measure::{Probe, Subject, Survey, Timed};
+use crate::measure::{Probe, Rotation, Subject, Survey, Timed};
 use crate::record::{Ceiling, Command, Kernel, Record, Residence};
 use crate::roofline::Shape;
 use crate::units::Bytes;
@@ -26,7 +27,7 @@ pub struct Sweep {
     pub formats: Vec<Format>,
     /// What to run.
     pub kernels: Vec<Kernel>,
-    /// `None` doubles from 1 to 512, and stops the slow kernels sooner.
+    /// `None` doubles from 1 to 512, stops the slow kernels sooner, and adds the few that find the free batch exactly.
     pub batches: Option<Vec<usize>>,
     /// Where the weights are when a step begins.
     pub cache: Residence,
@@ -54,7 +55,7 @@ impl Sweep {
     ) -> Result<Record> {
         let plan = self.plan(machine, settings)?;
         let session = Session::new(Command::Sweep, machine, settings, plan.pools, progress);
-        session.for_each_team(|session, team| measure(&plan, session, team))
+        session.for_each_team(|session, team, cold| measure(self, &plan, session, team, cold))
     }
 
     /// Makes the matrices, for a caller that does its own timing.
@@ -64,7 +65,7 @@ impl Sweep {
         Workload::new(team, &plan)
     }
 
-    /// Every kernel, format and batch that will run.
+    /// Every kernel, format and batch that will run, but for those that the run adds to find the free batch.
     pub fn cases(&self, quick: bool) -> Vec<Case> {
         let mut cases = Vec::new();
         for &kernel in self.kernels.iter().unique() {
@@ -130,16 +131,23 @@ fn default_batches(kernel: Kernel, quick: bool) -> Vec<usize> {
     (0..=usize::ilog2(top)).map(|power| 1 << power).collect()
 }
 
-fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
+fn measure(
+    sweep: &Sweep,
+    plan: &Plan,
+    session: &mut Session,
+    team: &Team,
+    cold: Rc<Rotation>,
+) -> Result<()> {
     let kernels = &session.settings.kernels;
     let workload = Workload::new(team, plan)?;
-    let mut survey = session.survey(team)?;
+    let mut survey = session.survey(team, cold);
 
     let ceilings = match plan.cache {
         Residence::Cold => BTreeMap::new(),
         Residence::Hot => add_cache_ceilings(plan, session, team, &mut survey)?,
     };
-    for &case in &plan.cases {
+    let workload = &workload;
+    let point = move |case: Case| {
         let (arithmetic, cost) = (kernels.arithmetic(case.format), case.cost(plan.shape));
         let subject = Subject {
             shape: Some(plan.shape),
@@ -147,16 +155,18 @@ fn measure(plan: &Plan, session: &mut Session, team: &Team) -> Result<()> {
             ceiling: ceilings.get(&plan.shape.weight_bytes(case.format)).copied(),
             ..Subject::new(case.kernel, case.format, arithmetic, cost)
         };
-        let (workload, warm_up_steps) =
-            (&workload, if plan.cache == Residence::Hot { 2 } else { 0 });
-        survey.add_point(
-            subject,
-            Timed {
-                step: move || workload.step(team, case),
-                verify: move || workload.verify(team, case),
-                warm_up_steps,
-            },
-        );
+        let task = Timed {
+            step: move || workload.step(team, case),
+            verify: move || workload.verify(team, case),
+            warm_up_steps: if plan.cache == Residence::Hot { 2 } else { 0 },
+        };
+        (subject, task)
+    };
+    for (subject, task) in plan.cases.iter().copied().map(&point) {
+        survey.add_point(subject, task);
+    }
+    if sweep.batches.is_none() {
+        survey.find_free_batches(move |like, batch| point(Case { batch, ..plan.cases[like] }));
     }
     session.record.findings.format_errors = workload.format_errors(team)?;
     session.take(survey)

@@ -1,0 +1,67 @@
+//! What a run should still measure, given its points so far.
+
+use itertools::{Itertools, chain};
+
+use super::free_batch::FreeBatch;
+use super::noise::other_pace;
+use super::series;
+use crate::record::{Batching, Point, Roofs};
+
+/// A range whose ends are further apart than this factor, and than one batch, is worth more samples.
+const WIDEST_RANGE: f64 = 1.25;
+/// A batch bears on the free batch unless its roof alone makes it this many times as slow as batch 1.
+const NEAR_FREE: f64 = 1.5;
+
+/// Batches that have not run, between a free batch and the first that is not.
+pub(crate) struct Gap {
+    /// The free batch's entry in the points.
+    pub after: usize,
+    pub middle: usize,
+}
+
+/// The series in which a free batch can be found: those whose batch 1 ran clean.
+fn testable_series(points: &[Point]) -> impl Iterator<Item = Vec<usize>> {
+    let all = chain!(series::of_matmul(points), series::of_decode(points));
+    all.filter(|series| points[series[0]].batch == 1 && !points[series[0]].preempted)
+}
+
+fn is_free(point: &Point, single: &Point) -> bool {
+    point.seconds / single.seconds <= Batching::FREE
+}
+
+/// The first gap whose ends can be trusted to hold the free batch between them.
+pub(crate) fn gap_after_a_free_batch(points: &[Point], roofs: &Roofs) -> Option<Gap> {
+    testable_series(points).find_map(|series| {
+        let (single, mut neighbours) = (series[0], series.into_iter().tuple_windows());
+        let (after, next) =
+            neighbours.find(|&(_, next)| !is_free(&points[next], &points[single]))?;
+        let is_sound =
+            [single, after, next].iter().all(|&it| other_pace(&points[it], roofs).is_none());
+        let middle = points[after].batch.midpoint(points[next].batch);
+        (is_sound && middle > points[after].batch).then_some(Gap { after, middle })
+    })
+}
+
+/// The entries of the points that more samples could help: those that leave a free batch in doubt, and then
+/// those that have only seen another state than the roofs did.
+pub(crate) fn points_in_doubt(points: &[Point], roofs: &Roofs) -> Vec<usize> {
+    let unsettled = testable_series(points).filter(|series| {
+        !is_settled(&series.iter().map(|&index| &points[index]).collect_vec(), roofs)
+    });
+    let deciding = unsettled.flat_map(|series| {
+        let longest = points[series[0]].seconds * NEAR_FREE;
+        series.into_iter().filter(move |&it| points[it].seconds * points[it].efficiency <= longest)
+    });
+    let astray = points.iter().positions(|it| !it.preempted && other_pace(it, roofs).is_some());
+    deciding.chain(astray).unique().collect()
+}
+
+fn is_settled(series: &[&Point], roofs: &Roofs) -> bool {
+    let FreeBatch { batch: Some(free), range, .. } = FreeBatch::of(series, roofs) else {
+        return false;
+    };
+    let is_free_again = series.iter().any(|it| it.batch > free && is_free(it, series[0]));
+    let is_narrow = range
+        .is_none_or(|it| it.high == it.low + 1 || it.high as f64 <= WIDEST_RANGE * it.low as f64);
+    is_narrow && !is_free_again
+}

@@ -4,6 +4,11 @@
 A run passes if it is refused with one message, or says that it was disturbed, or agrees with the quiet one:
 no point is above 105% of its roof, and the typical point's share of roof is within 10 points. A share
 jumps at the ridge, which moves with the host's bandwidth, so only points that keep their bound are compared.
+
+With --free-batch it checks one target instead: beside one busy process on 2 CPUs, at least 8 quick runs of 10 give the
+quiet free batch within 1.5 times, and the rest are inconclusive. A shared host's bandwidth drifts, and the free batch
+with it, so each is held against the quiet runs just before and after it.
+
 Exits 1 if any fails. The memory limit needs the right to make a cgroup. RIDGEWALK names the binary; without it, cargo builds one.
 """
 
@@ -32,6 +37,8 @@ COMMANDS = {
     "place": "place kernels.csv",
 }
 PR_SET_THP_DISABLE = 41
+# These kinds of disturbance leave no figure in doubt.
+NOTES = {"slow_rounds", "pace_fell", "contended"}
 
 
 # A condition gets the quiet run's seconds. It yields more flags, and what the child calls before it starts.
@@ -100,7 +107,7 @@ def judge(done: subprocess.CompletedProcess, base: subprocess.CompletedProcess) 
     shares, pairs = list(map(share, record["points"])), zip(record["points"], quiet_record["points"])
     change = median([abs(share(a) - share(b)) for a, b in pairs if a["bound"] == b["bound"]] or [0])
     kinds = sorted({it["kind"] for it in record["findings"]["disturbances"]})
-    in_doubt = any(kind != "slow_rounds" for kind in kinds)
+    in_doubt = not NOTES.issuperset(kinds)
     # The vector add also writes, which the read roof does not limit.
     is_under = max(shares) <= 105 or record["command"] == "roofs"
     roofs = record["roofs"][0]
@@ -111,11 +118,51 @@ def judge(done: subprocess.CompletedProcess, base: subprocess.CompletedProcess) 
     return in_doubt or is_under and change <= 10, ", ".join([figures, *kinds])
 
 
+def free_batches(done: subprocess.CompletedProcess) -> dict[str, int | None]:
+    done.check_returncode()
+    return {it["format"]: it["free_batch"] for it in json.loads(done.stdout)["findings"]["batching"]}
+
+
+def outcome_of(found: int | None, quiet_batches: list[int | None]) -> str:
+    references = [batch for batch in quiet_batches if batch]
+    if found is None or not references:
+        return "inconclusive"
+    return "right" if any(batch / 1.5 <= found <= batch * 1.5 for batch in references) else "wrong"
+
+
+def free_batch_target(busy_cpus: list[int], runs: int) -> bool:
+    @contextlib.contextmanager
+    def busy(_):
+        spin = [sys.executable, "-c", "while True: pass"]
+        with subprocess.Popen(spin, preexec_fn=lambda: os.sched_setaffinity(0, busy_cpus)) as spinner:
+            try:
+                yield "", None
+            finally:
+                spinner.kill()
+
+    print(f"\n--quick beside a busy process on CPUs {busy_cpus}")
+    outcomes, after = [], free_batches(run("--quick", quiet)[0])
+    for _ in range(runs):
+        done, seconds = run("--quick", busy)
+        before, found, after = after, free_batches(done), free_batches(run("--quick", quiet)[0])
+        each = {outcome_of(found[format], [before[format], after[format]]) for format in found}
+        outcomes.append(next(it for it in ("wrong", "inconclusive", "right") if it in each))
+        print(f"  {outcomes[-1]:13} {seconds:4.1f} s  {found}, between {before} and {after}", flush=True)
+    return "wrong" not in outcomes and outcomes.count("right") >= 0.8 * runs
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--command", nargs="+", choices=COMMANDS, default=list(COMMANDS))
     parser.add_argument("--condition", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
+    parser.add_argument("--free-batch", nargs="+", choices=["unpinned", "pinned"], help="where the busy process may run")
+    parser.add_argument("--runs", type=int, default=10, help="busy runs for --free-batch")
     options, failed = parser.parse_args(), 0
+    if options.free_batch:
+        cpus = sorted(os.sched_getaffinity(0))[:2]
+        os.sched_setaffinity(0, cpus)
+        met = [free_batch_target(cpus[:1] if it == "pinned" else cpus, options.runs) for it in options.free_batch]
+        sys.exit(0 if all(met) else "\nthe target is missed")
     for name in options.command:
         print(f"\n{COMMANDS[name]}")
         base, base_seconds = run(COMMANDS[name], quiet)

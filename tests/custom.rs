@@ -1,13 +1,15 @@
 //! A library user's own closures under the roofs.
 
 use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ridgewalk::experiment::{CustomKernel, Settings, custom};
 use ridgewalk::format::Format;
 use ridgewalk::machine::Machine;
-use ridgewalk::record::{Record, Source};
+use ridgewalk::record::{Disturbance, Record, Source};
 use ridgewalk::report::{self, Destination, Terminal};
 use ridgewalk::roofline::Cost;
 use ridgewalk::units::{Bytes, Flops};
@@ -38,6 +40,28 @@ fn closures_run_on_the_callers_thread_and_their_record_opens_again() {
     let folder = tempfile::tempdir().unwrap();
     Destination::new(Some(folder.path())).unwrap().save(&record).unwrap();
     assert_eq!(ridgewalk::input::read_record(folder.path()).unwrap(), record);
+}
+
+#[test]
+fn a_closure_that_never_runs_whole_is_named_with_the_load() {
+    let spin = || {
+        let start = Instant::now();
+        while start.elapsed() < Duration::from_millis(200) {}
+    };
+    let is_done = AtomicBool::new(false);
+    let outcome = thread::scope(|scope| {
+        for _ in 0..2 * Machine::detect().host().logical_cpus {
+            scope.spawn(|| while !is_done.load(Relaxed) {});
+        }
+        let outcome = run(&mut [CustomKernel::new("spin", COST, spin)]);
+        is_done.store(true, Relaxed);
+        outcome
+    });
+    let record = outcome.unwrap();
+    let names_it =
+        |it: &Disturbance| matches!(it, Disturbance::Preempted { points, .. } if points == &[0]);
+    let is_told = record.roofs[0].cpu_share.is_some();
+    assert_eq!(record.findings.disturbances.iter().any(names_it), is_told, "{:?}", record.findings);
 }
 
 #[test]

@@ -107,6 +107,7 @@ fn a_server_that_is_stopped_counts_only_what_it_has_served() {
     let served = |share| {
         let record = stopped(&run, &[2], (share, 0)).unwrap();
         let outcome = &record.points[0].service.as_ref().unwrap().outcome;
+        assert!(outcome.requests_served.unwrap() < 16);
         (outcome.prompt_tokens + outcome.output_tokens) as f64
     };
     assert!((0.45..0.55).contains(&(served(0.4) / served(0.8))));
@@ -117,4 +118,61 @@ fn a_prediction_from_interrupted_roofs_says_so() {
     let predict = Predict::new(read_model("smollm2-135m").unwrap());
     let run = |m: &_, s: &_, progress: Progress| predict.run(m, s, progress);
     assert_eq!(stopped(&run, &[1, 2], (0.0, 0)).unwrap().roofs.len(), 1);
+}
+
+#[cfg(unix)]
+mod signals {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Child, Command, Stdio};
+    use std::thread::sleep;
+    use std::time::Duration;
+
+    use super::*;
+
+    const BINARY: &str = env!("CARGO_BIN_EXE_ridgewalk");
+    const HOURS_OF_WORK: &str =
+        "serve smollm2-135m --requests 100000 --layers 1 --format f32 --threads 1 --out run";
+
+    /// Starts a long run in `folder`, and returns once it has said how long it will take.
+    fn start(mut command: Command, folder: &std::path::Path) -> Child {
+        command.args(HOURS_OF_WORK.split(' ')).current_dir(folder).stdin(Stdio::null());
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut notice = String::new();
+        BufReader::new(child.stderr.take().unwrap()).read_line(&mut notice).unwrap();
+        assert!(notice.starts_with("This will take about"), "{notice}");
+        child
+    }
+
+    fn send(signal: &str, child: &Child) {
+        let kill = format!("kill -{signal} {}", child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    #[test]
+    fn each_signal_saves_a_partial_run_though_nobody_reads_the_output() {
+        for signal in ["INT", "TERM", "HUP"] {
+            // A run has nothing to save before its first answer, so it gets ever longer to reach that.
+            let saved_after = |power: u32| {
+                let folder = tempfile::tempdir().unwrap();
+                let mut child = start(Command::new(BINARY), folder.path());
+                sleep(Duration::from_millis(500 << power));
+                send(signal, &child);
+                assert_eq!(child.wait().unwrap().code(), Some(130));
+                read_record(&folder.path().join("run")).ok()
+            };
+            assert!((0..6).find_map(saved_after).unwrap().partial);
+        }
+    }
+
+    #[test]
+    fn under_nohup_a_hangup_stops_nothing() {
+        let (folder, mut nohup) = (tempfile::tempdir().unwrap(), Command::new("nohup"));
+        nohup.arg(BINARY);
+        let mut child = start(nohup, folder.path());
+        send("HUP", &child);
+        sleep(Duration::from_secs(2));
+        let ended = child.try_wait().unwrap();
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert_eq!(ended, None);
+    }
 }

@@ -1,13 +1,16 @@
 //! `cargo bench --bench decode`: Criterion times whole steps of one model, with all its layers.
+//! The cases that it ran are then sampled again, interleaved with their roofs, for the report.
 
 mod common;
 
 use std::time::Duration;
 
 use criterion::{BenchmarkId, SamplingMode, Throughput};
+use itertools::Itertools;
 use ridgewalk::experiment::{Decode, DecodeWorkload, Layers, Settings};
 use ridgewalk::input::read_model;
 use ridgewalk::machine::{Machine, Team};
+use ridgewalk::record::Phase;
 
 const MODEL: &str = "smollm2-135m";
 
@@ -26,6 +29,7 @@ fn main() -> ridgewalk::Result<()> {
 
     // Made only if the filter lets a case through.
     let mut workload: Option<DecodeWorkload> = None;
+    let mut ran = Vec::new();
     let mut group = criterion.benchmark_group(MODEL);
     group.sampling_mode(SamplingMode::Flat);
     for case in decode.cases()? {
@@ -49,9 +53,19 @@ fn main() -> ridgewalk::Result<()> {
                     workers.run(|team| time(team, steps)).unwrap_or_else(|error| panic!("{error}")),
                 )
             });
+            ran.push(case);
         });
     }
     group.finish();
     criterion.final_summary();
-    Ok(())
+    drop(workload);
+    if !common::is_measuring() || ran.is_empty() {
+        return Ok(());
+    }
+    let loads = |phase| ran.iter().filter(move |case| case.phase == phase).map(|case| case.load);
+    let batches = loads(Phase::Decode).map(|load| load.sequences).unique().collect();
+    let contexts = loads(Phase::Decode).map(|load| load.cached).unique().collect();
+    let prompts = loads(Phase::Prefill).map(|load| load.new_tokens).unique().collect();
+    let sampled = Decode { batches, contexts, prompts, ..decode };
+    common::report(|| sampled.run(&machine, &settings, &|_| ()))
 }

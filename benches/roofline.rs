@@ -1,12 +1,11 @@
 //! `cargo bench`: Criterion times matvec against matmul by format and batch, and then the cases that
-//! it ran are sampled again, interleaved with their roofs, for the roofline and the verdict.
+//! it ran are sampled again, interleaved with their roofs, for the roofline and the answer.
 //!
 //! Criterion times one case after another, so a change in the machine's speed shifts its figures
 //! against each other. Quote the roofline's.
 
 mod common;
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
@@ -16,7 +15,6 @@ use ridgewalk::experiment::{Case, Settings, Sweep, Workload};
 use ridgewalk::format::Format;
 use ridgewalk::machine::{Machine, Workers};
 use ridgewalk::record::Kernel;
-use ridgewalk::report::{self, Destination, Terminal};
 use strum::VariantArray;
 
 fn main() {
@@ -28,9 +26,7 @@ fn main() {
         Format::VARIANTS.iter().flat_map(|&format| bench.group(&mut criterion, format)).collect();
     criterion.final_summary();
 
-    // `cargo test` runs this file without `--bench`, and Criterion then tries each case once.
-    let has_flag = |flag: &str| std::env::args().any(|arg| arg == flag);
-    if has_flag("--bench") && !has_flag("--test") && !ran.is_empty() {
+    if common::is_measuring() && !ran.is_empty() {
         or_exit(bench.roofline(&ran));
     }
 }
@@ -93,12 +89,7 @@ impl Bench {
         if !sweep.cases(false).iter().all(|case| ran.contains(case)) {
             sweep.batches = Some(ran.iter().map(|case| case.batch).collect());
         }
-        let destination = Destination::new(None)?;
-        eprintln!("Sampling those cases in turn with their roofs…");
-        let record = sweep.run(&self.machine, &self.settings, &|_| ())?;
-        eprintln!("Saved in {}\n", destination.save(&record)?.display());
-        let _ = anstream::stdout().write_all(report::text(&record, Terminal::detect()).as_bytes());
-        Ok(())
+        common::report(|| sweep.run(&self.machine, &self.settings, &|_| ()))
     }
 }
 

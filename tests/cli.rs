@@ -72,6 +72,18 @@ fn report_draws_the_same_text_and_files_again() {
 }
 
 #[test]
+fn verbose_adds_every_point_and_is_a_flag_of_every_command() {
+    let text = Folder::with_record(SWEEP.record_text()).run("report saved.json -v");
+    assert!(text.contains("Every point") && !SWEEP.says("Every point"), "{text}");
+    for command in " sweep roofs attention decode serve predict place report".split(' ') {
+        assert!(
+            Folder::new().run(&format!("{command} --help")).contains("-v, --verbose"),
+            "{command}"
+        );
+    }
+}
+
+#[test]
 fn report_restores_the_drawings_beside_their_own_record() {
     let folder = Folder::with_record(SWEEP.record_text());
     folder.run("report saved.json --out run");

@@ -75,11 +75,13 @@ fn two_runs_are_compared_and_unlike_ones_are_marked() {
     ]);
     let alike = folder.run("report before.json after.json");
     assert!(
-        alike.contains("after has 1.00× the speed of before") && !alike.contains("setup"),
+        alike.contains("after has 1.25× the DRAM")
+            && alike.contains("has 1.00× the speed")
+            && !alike.contains("setup"),
         "{alike}"
     );
 
-    let unlike = folder.run("report before.json after.json odd.json --out out");
+    let unlike = folder.run("report before.json after.json odd.json --out out -v");
     assert!(unlike.contains("Setup 2  1 run   sweep, 8×8 weights"), "{unlike}");
     assert!(
         fs::read_to_string(folder.path("out/roofline.svg"))
@@ -94,7 +96,13 @@ fn three_hundred_runs_of_one_name_stay_apart_in_a_small_page() {
     let runs =
         (1..=300).map(|n| (format!("all/{n}.json"), run(n.into(), &[("/label", json!("laptop"))])));
     let folder = folder_with(runs);
-    assert!(folder.run("report all --out out").lines().all(|line| line.chars().count() <= 80));
+    (0..30).for_each(|n| fs::write(folder.path(format!("all/cut-{n}.json")), "{").unwrap());
+    let text = folder.briefly("report all --out out");
+    assert!(
+        text.contains("of 300 rows") && text.contains("29 others could not be drawn"),
+        "{text}"
+    );
+    assert!(folder.run("report all --verbose").contains("laptop #150"));
     let names: std::collections::HashSet<_> = ranking(&folder, &["run"]).into_iter().collect();
     assert_eq!(names.len(), 300);
     assert!(fs::metadata(folder.path("out/report.html")).unwrap().len() < 500_000);

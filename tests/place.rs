@@ -45,11 +45,10 @@ fn a_point_above_the_roof_is_explained_and_names_stay_text() {
     let utf16: Vec<u8> =
         format!("\u{feff}{KERNELS}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let folder = folder_with("kernels.csv", utf16);
-    let text = folder.run("place kernels.csv --device h100 --out run");
-    assert!(text.lines().all(|line| line.chars().count() <= 80));
+    let text = folder.briefly("place kernels.csv --device h100 --out run");
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(
-        words.contains("above the memory roof: cached, at 200%. Its data may have stayed"),
+        words.contains("cached is above the memory roof, at 200%. Its data may have been cached"),
         "{text}"
     );
     assert_eq!(folder.run("report run --out again"), text);

@@ -114,17 +114,21 @@ fn what_doubling_buys_is_the_speed_of_a_doubled_device() {
             "predict llama-3.1-8b --device a.toml,b.toml,c.toml --format f16 --context 0 --batch {batch}"
         )
     };
-    for (batch, advice) in [(1, "Pay for bandwidth"), (512, "Pay for compute")] {
+    for (batch, advice) in [(1, "  bandwidth"), (512, "  compute")] {
         let points = &folder.record(&ask(batch))["points"];
         let gain = |to: usize| figure(&points[0], "seconds") / figure(&points[to], "seconds");
         assert!(near(figure(&points[0], "gain_from_double_bandwidth"), gain(1)));
         assert!(near(figure(&points[0], "gain_from_double_compute"), gain(2)));
-        let text = folder.run(&ask(batch));
-        assert!(
-            text.lines().any(|line| line.starts_with("  a: ") && line.contains(advice)),
-            "{text}"
-        );
+        let text = folder.run(&format!("{} --verbose", ask(batch)));
+        assert!(text.lines().any(|it| it.starts_with("a  ") && it.ends_with(advice)), "{text}");
     }
+}
+
+#[test]
+fn every_device_at_once_still_ends_on_one_screen() {
+    let text =
+        Folder::new().briefly("predict llama-3.1-70b --device all --format all --batch 1-32");
+    assert!(text.contains("Predicted, not measured.") && text.contains(" rows."), "{text}");
 }
 
 #[test]

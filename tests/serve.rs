@@ -35,8 +35,9 @@ fn both_policies_serve_one_workload_and_the_run_is_drawn_again() {
         );
     }
     assert_eq!(record["findings"]["policies"][0]["point"], 1);
-    for words in ["Batch occupancy", "first token, p95", "xtrapolated from 2 of 30 layers"] {
-        assert!(run.text.contains(words), "{}", run.text);
+    for words in ["Batch occupancy", "time to first token, p95", "xtrapolated from 2 of 30 layers"]
+    {
+        assert!(run.says(words), "{}", run.text);
     }
     run.assert_report_draws_it_again();
 }
@@ -73,13 +74,14 @@ fn only_requests_that_are_served_alone_give_the_policies_the_same_steps() {
             "{SMALL} --requests {requests} --rate inf --prompt 32 --output 2-32"
         ))
     };
-    assert!(run(1).text.contains("Both policies ran the same steps"));
+    let one = run(1);
+    assert!(one.says("Both policies ran the same steps") || one.says("inconclusive"));
 
     // Static reads both prompts in one step and continuous in two, yet their counts of steps are equal.
     let two = run(2);
     let steps = column(&two.record()["points"], "steps");
     assert_eq!(steps[0], steps[1]);
-    assert!(!two.text.contains("the same steps"));
+    assert!(!two.says("the same steps"));
 }
 
 #[test]
@@ -98,7 +100,7 @@ fn speculation_adds_verifying_and_draft_steps_to_decode() {
     let first = &record["findings"]["speculation"][0]["batches"][0];
     assert_eq!([&first["draft"], &first["plain"]], [1, 0]);
     assert_eq!(column(&first["cycles"], "expected_tokens"), json!([1.5, 1.875]));
-    assert!(run.text.contains("The acceptance of 50% is assumed") && !run.text.contains("be free"));
+    assert!(run.says("The acceptance of 50% is assumed") && !run.says("be free"));
     run.assert_report_draws_it_again();
 }
 

@@ -24,7 +24,6 @@ pub(crate) use self::held::{Step, hold_kernel};
 #[allow(unused_imports)]
 pub(crate) use self::noise::is_comparable;
 pub(crate) use self::prediction::predict;
-#[allow(unused_imports)]
 pub(crate) use self::revision::revised;
 pub(crate) use self::share::hold_point;
 use crate::record::{Disturbance, Record};

@@ -7,7 +7,6 @@ use super::{conclude, hold_point};
 use crate::record::{Record, Revision};
 
 /// `record`, with its shares and findings drawn again from its times if earlier rules drew them.
-#[allow(dead_code)]
 pub(crate) fn revised(record: &Record) -> Cow<'_, Record> {
     if record.findings.revision >= Revision::default() {
         return Cow::Borrowed(record);

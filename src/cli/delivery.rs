@@ -15,8 +15,11 @@ pub fn labelled(record: Record, output: &Output) -> Record {
 
 /// Saves and prints. Neither's failure stops the other.
 pub fn deliver(record: &Record, destination: &Destination, output: &Output) -> Result<()> {
-    let mut text =
-        if output.json { report::json(record) } else { report::text(record, Terminal::detect()) };
+    let mut text = match output {
+        Output { json: true, .. } => report::json(record),
+        Output { verbose: true, .. } => report::verbose_text(record, Terminal::detect()),
+        _ => report::text(record, Terminal::detect()),
+    };
     let saved = destination.save(record).inspect_err(|_| {
         // The measurement must outlive a disk that filled up while it ran.
         match rescue(record) {
@@ -43,7 +46,7 @@ fn rescue(record: &Record) -> Option<PathBuf> {
 pub fn announce(text: &str, saved: Result<PathBuf>, output: &Output) -> Result<()> {
     let printed = print(text);
     let folder = saved?;
-    note(&format!("\nSaved report.html, with its data and charts, in {}", folder.display()));
+    note(&format!("Saved report.html and its data in {}", folder.display()));
     if output.open {
         open_page(&folder.join(Destination::PAGE));
     }

@@ -9,6 +9,9 @@ use ridgewalk::{Result, input};
 use crate::args::Output;
 use crate::delivery::{announce, deliver, labelled, note};
 
+/// The short report counts the files that are left out, so only a few need a line of their own.
+const MOST_NAMED: usize = 2;
+
 pub fn run(paths: &[PathBuf], output: &Output) -> Result<()> {
     match &input::find_runs(paths)?[..] {
         [file] => one(file, output),
@@ -30,14 +33,15 @@ fn one(file: &Path, output: &Output) -> Result<()> {
 fn overlay(files: &[PathBuf], output: &Output) -> Result<()> {
     let destination = Destination::new(output.out.as_deref())?;
     let set = RunSet { label: output.label.clone(), ..input::read_runs(files)? };
-    for (file, problem) in &set.skipped {
+    let named = if output.verbose || output.json { usize::MAX } else { MOST_NAMED };
+    for (file, problem) in set.skipped.iter().take(named) {
         note(&format!("warning: {file}: {problem}; it is left out"));
     }
     let saved = destination.save_overlay(&set);
-    let text = if output.json {
-        report::overlay_json(&set)
-    } else {
-        report::overlay_text(&set, Terminal::detect())
+    let text = match output {
+        Output { json: true, .. } => report::overlay_json(&set),
+        Output { verbose: true, .. } => report::verbose_overlay_text(&set, Terminal::detect()),
+        _ => report::overlay_text(&set, Terminal::detect()),
     };
     announce(&text, saved, output)
 }

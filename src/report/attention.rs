@@ -2,9 +2,11 @@
 
 use itertools::Itertools;
 
-use super::words;
+use super::{figures, words};
+use crate::analysis::is_comparable;
 use crate::format::Format;
-use crate::record::{AttentionKernel, AttentionStep, Contrast, Phase, Point, Record};
+use crate::record::{AttentionKernel, AttentionStep, Change, Contrast, Phase, Point, Record};
+use crate::units::three_digits;
 
 /// A point that is known to be one of attention.
 #[derive(Clone, Copy)]
@@ -59,6 +61,10 @@ impl<'a> Case<'a> {
         format!("{} ({}, {})", self.phase(), self.configuration(), self.size())
     }
 
+    pub fn throughput(self) -> String {
+        words::marked(self.point, three_digits(self.step.tokens_per_second))
+    }
+
     /// Higher for the case to quote: the usual kernel and format, at the largest size.
     pub fn prominence(self) -> impl Ord + use<> {
         let usual = (self.is(AttentionKernel::Flash), self.point.format == Format::F16);
@@ -73,12 +79,27 @@ pub struct Pair<'a> {
     pub contrast: &'a Contrast,
     pub before: Case<'a>,
     pub after: Case<'a>,
+    /// Whether both ran undisturbed, and at the pace of their roofs.
+    pub is_sound: bool,
 }
 
 impl<'a> Pair<'a> {
     pub fn of(record: &'a Record, contrast: &'a Contrast) -> Option<Self> {
         let case = |index: usize| Case::of(&record.points[index]);
-        Some(Self { contrast, before: case(contrast.base)?, after: case(contrast.point)? })
+        let (before, after) = (case(contrast.base)?, case(contrast.point)?);
+        let is_sound =
+            [before, after].iter().all(|it| is_comparable(it.point, &record.roofs[it.point.roofs]));
+        Some(Self { contrast, before, after, is_sound })
+    }
+
+    /// Tokens per second after the change, over those before.
+    pub fn speed_up(self) -> f64 {
+        figures::ratio(self.after.step.tokens_per_second, self.before.step.tokens_per_second)
+    }
+
+    pub fn intensity_ratio(self) -> f64 {
+        let [after, before] = [self.after, self.before].map(|case| case.point.cost.intensity().0);
+        figures::ratio(after, before)
     }
 
     /// Whether the speeds differ by more than their samples do.
@@ -86,7 +107,17 @@ impl<'a> Pair<'a> {
         /// Even the steadiest samples do not settle a smaller difference.
         const FINEST: f64 = 0.01;
         let spread = self.before.point.spread.max(self.after.point.spread).max(FINEST);
-        self.contrast.speed_up.ln().abs() > spread.ln_1p()
+        self.speed_up().ln().abs() > spread.ln_1p()
+    }
+
+    /// What the change alters, as `case` has it.
+    pub fn altered(self, case: Case) -> String {
+        match self.contrast.change {
+            Change::Batch => format!("batch {}", case.point.batch),
+            Change::Layout => case.step.layer.to_string(),
+            Change::KvFormat => case.point.format.to_string(),
+            Change::Fusion | Change::Paging => case.kernel(),
+        }
     }
 }
 

@@ -3,27 +3,34 @@
 use itertools::{Itertools, chain};
 
 use super::document::{Block, Section};
-use super::series::Group;
-use super::words;
+use super::series::{self, Group};
+use super::{figures, words};
 use crate::record::{Level, Record};
 use crate::units::three_digits;
 
-const PAIRING: &str = "Shares are paired with roof probes taken moments apart, so they can differ \
-    from a ratio of medians. Spread is half the distance between the quartiles.";
-
-/// The run's label, its processor, and then the `workload`.
-pub fn subtitle(
-    record: &Record,
-    groups: &[Group],
-    workload: impl IntoIterator<Item = String>,
-) -> String {
+/// The run's label, its processor, its threads and its instructions.
+pub fn line(record: &Record, groups: &[Group]) -> String {
+    let threads = match groups {
+        [only] => Some(only.threads()),
+        _ => words::range(groups.iter().map(|it| it.roofs.threads)).map(|it| it + " threads"),
+    };
     let parts = [
         record.label.as_deref().map(words::long_name),
         Some(words::long_name(&record.machine.cpu)),
-        groups.iter().exactly_one().ok().map(Group::threads),
-        groups.first().map(Group::instructions),
+        threads,
+        Some(series::widest(groups).instructions()),
     ];
-    parts.into_iter().flatten().chain(workload).join(" · ")
+    parts.into_iter().flatten().join(" · ")
+}
+
+/// A clause such as `the ridge is 4.17 FLOP/byte (204 GFLOP/s ÷ 48.9 GB/s)`, for the leading series.
+pub fn ridge(group: &Group) -> Option<String> {
+    let roofline = group.roofline(group.main_pairing()?);
+    if group.roofs.preempted {
+        return Some("the ridge is inconclusive, since a roof's probes were preempted".into());
+    }
+    let ridge = figures::ridge(roofline);
+    Some(format!("the ridge is {ridge} ({} ÷ {})", roofline.peak, roofline.bandwidth))
 }
 
 /// The host, and the roofs on each thread count.
@@ -31,25 +38,18 @@ pub fn sections(record: &Record, groups: &[Group]) -> Vec<Section> {
     chain!([host(record)], groups.iter().map(roofs)).collect()
 }
 
-/// The `table` of each thread count that has points. The `notes` follow the last.
-pub fn tables<'a>(
-    workload: &str,
+/// A section under `heading` for each thread count that has points.
+pub fn tables<'a, Blocks: IntoIterator<Item = Block>>(
+    heading: &str,
     groups: &[Group<'a>],
-    table: impl Fn(&Group<'a>) -> Block,
-    notes: impl IntoIterator<Item = Block>,
+    blocks: impl Fn(&Group<'a>) -> Blocks,
 ) -> Vec<Section> {
-    let sections = groups.iter().filter(|group| !group.series.is_empty()).map(|group| {
-        let heading = format!("{}, on {}", words::capitalised(workload), group.threads());
-        Section::new(heading, [table(group)])
-    });
-    let mut sections = sections.collect_vec();
-    if let Some(last) = sections.last_mut() {
-        last.blocks.extend(chain!(notes, [Block::Note(PAIRING.into())]));
-    }
-    sections
+    let section =
+        |group| Section::new(format!("{heading}, on {}", Group::threads(group)), blocks(group));
+    groups.iter().filter(|group| !group.series.is_empty()).map(section).collect()
 }
 
-pub fn host(record: &Record) -> Section {
+fn host(record: &Record) -> Section {
     let host = &record.machine;
     let (architecture, os) = (words::name(&host.architecture), words::name(&host.os));
     let (cores, cpus) =
@@ -72,7 +72,7 @@ pub fn roofs(group: &Group) -> Section {
     Section::new(heading, [Block::Facts(rows(group))])
 }
 
-/// The name, the height and a remark for each roof, ridge and ceiling.
+/// The name, the height and a remark for each roof, ridge and ceiling, and how the kernels read.
 fn rows(group: &Group) -> Vec<[String; 3]> {
     let roofs = group.roofs;
     let range = |ends: [f64; 2], unit: f64| {
@@ -100,8 +100,12 @@ fn rows(group: &Group) -> Vec<[String; 3]> {
     }));
     rows.extend(group.pairings.iter().map(|&pairing| {
         let (arithmetic, memory) = (pairing.arithmetic, group.memory_name(pairing.ceiling));
-        let ridge = group.roofline(pairing).ridge().to_string();
+        let ridge = figures::ridge(group.roofline(pairing)).to_string();
         [format!("{arithmetic} ridge"), ridge, format!("{arithmetic} peak ÷ {memory}")]
+    }));
+    rows.extend(roofs.streaming.map(|streaming| {
+        let chosen = if streaming.timed { "the fastest here" } else { "not chosen by timing" };
+        ["read pattern".into(), streaming.to_string(), format!("{chosen}; --streams sets it")]
     }));
     rows
 }

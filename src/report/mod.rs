@@ -3,16 +3,17 @@
 // People share records, so every string in one is untrusted. It reaches no output but through `words`.
 
 mod attention;
-mod batch_charts;
+mod batching;
 mod chart;
 mod commands;
 mod destination;
 mod document;
+mod figures;
 #[cfg(test)]
 mod fixtures;
 mod html;
 mod machine;
-mod notices;
+mod notes;
 mod placed;
 mod roofline_chart;
 mod series;
@@ -22,7 +23,6 @@ mod svg;
 mod terminal;
 #[cfg(test)]
 mod tests;
-mod verdict;
 mod words;
 
 pub use self::destination::Destination;
@@ -31,7 +31,7 @@ use crate::record::{Record, RunSet};
 /// The terminal that a report is laid out for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Terminal {
-    /// Its width. The report reads best from 80 columns, and uses up to 110.
+    /// Its width. The short report uses up to 80 columns, and the verbose one up to 110.
     pub columns: usize,
 }
 
@@ -48,9 +48,9 @@ pub fn json(record: &Record) -> String {
     pretty(record)
 }
 
-/// The machine, its roofs, the tables, the roofline and the verdict, with ANSI styles.
+/// The short report: the machine, a chart, one table and the answer, in at most 60 lines.
 ///
-/// Nothing depends on colour, so the styles may be stripped.
+/// It has ANSI styles. Nothing depends on colour, so the styles may be stripped.
 ///
 /// ```no_run
 /// use ridgewalk::report::{self, Terminal};
@@ -59,7 +59,12 @@ pub fn json(record: &Record) -> String {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn text(record: &Record, terminal: Terminal) -> String {
-    terminal::render(&commands::describe(record), terminal.columns)
+    terminal::brief(&commands::describe(record), terminal.columns)
+}
+
+/// The same with every table and note, as `--verbose` prints it.
+pub fn verbose_text(record: &Record, terminal: Terminal) -> String {
+    terminal::full(&commands::describe(record), terminal.columns)
 }
 
 /// The roofline as a 16:9 SVG document, with a panel for each thread count.
@@ -98,7 +103,12 @@ pub fn csv(record: &Record) -> String {
 
 /// Several runs ranked and drawn together, with ANSI styles. [`Destination::save_overlay`] saves the rest.
 pub fn overlay_text(set: &RunSet, terminal: Terminal) -> String {
-    terminal::render(&commands::overlay::describe(set), terminal.columns)
+    terminal::brief(&commands::overlay::describe(set), terminal.columns)
+}
+
+/// The same with every run and note.
+pub fn verbose_overlay_text(set: &RunSet, terminal: Terminal) -> String {
+    terminal::full(&commands::overlay::describe(set), terminal.columns)
 }
 
 /// Their records, as one JSON array.

@@ -4,10 +4,10 @@ use std::hash::Hash;
 
 use itertools::{Itertools, chain};
 
-use super::document::{Block, Section, Sheet};
+use super::document::{Block, Note, Section, Sheet};
 use super::words;
 use crate::format::Arithmetic;
-use crate::record::{ModelSummary, PlacedPoint, Record};
+use crate::record::{ModelSummary, Origin, PlacedPoint, Record, Roofs};
 
 /// `rows` in runs that share a `key`, in the order in which the keys first come.
 pub fn grouped<'a, Row: Copy + 'a, Key: Eq + Hash>(
@@ -26,7 +26,43 @@ pub fn absent_peaks(point: &PlacedPoint) -> impl Iterator<Item = Arithmetic> {
     open.chain(own).filter(|_| point.bound.is_none())
 }
 
-pub fn summary(record: &Record, model: &ModelSummary) -> Section {
+/// Where `roofs` came from.
+pub fn origin(roofs: &Roofs) -> &'static str {
+    match roofs.profile.as_ref().map(|profile| profile.origin) {
+        Some(Origin::Measured) | None => "measured",
+        Some(Origin::Saved) => "saved run",
+        Some(Origin::BuiltIn) => "data sheet",
+        Some(Origin::User) => "your file",
+    }
+}
+
+/// The run's label and its devices. A lone device comes with its roofs.
+pub fn machine_line(record: &Record) -> String {
+    let names = record.roofs.iter().map(|roofs| words::long_name(&roofs.device));
+    let lone = record.roofs.iter().exactly_one().ok().map(|roofs| {
+        let threads = roofs.is_measured().then(|| words::count(roofs.threads, "thread"));
+        chain!(threads, [format!("{} ({})", roofs.memory_bytes_per_second, origin(roofs))])
+    });
+    let label = record.label.as_deref().map(words::long_name);
+    chain!(label, words::some_of(names), lone.into_iter().flatten()).join(" · ")
+}
+
+/// Warns of roofs whose probes differ so much that they are a poor standard for any other moment.
+pub fn unsteady_roofs(all: &[Roofs]) -> Option<Note> {
+    const UNSTEADY: f64 = 1.5;
+    let moved = |roofs: &&Roofs| {
+        let memory = roofs.spread.memory_bytes_per_second;
+        let peaks = roofs.spread.flops_per_second.values().map(|band| band.high / band.low);
+        chain!([memory.high / memory.low], peaks).any(|ratio| ratio > UNSTEADY)
+    };
+    let devices = words::some_of(all.iter().filter(moved).map(|it| words::name(&it.device)))?;
+    Some(Note::warning(
+        format!("The roofs of {devices} moved by over {UNSTEADY}× while they were probed."),
+        "Measure them again on an idle machine.",
+    ))
+}
+
+pub fn model(model: &ModelSummary) -> Section {
     let active = words::parameters(model.active_parameters);
     let active = model.experts.map(|_| format!(" ({active} active)"));
     let sizes = format!(
@@ -37,8 +73,7 @@ pub fn summary(record: &Record, model: &ModelSummary) -> Section {
         words::count(model.layers, "layer"),
         words::name(&model.attention),
     );
-    let label = record.label.as_deref().map(|label| format!("Run: {}", words::long_name(label)));
-    Section::new("Model", chain!(label, [sizes]).map(Block::Text))
+    Section::new("Model", [Block::Text(sizes)])
 }
 
 /// The columns that all such points have. A command joins its own to them.

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use super::attention::{Case, Pair};
 use super::steps::{self, Step};
 use super::words;
+use crate::analysis::is_comparable;
 use crate::format::{Arithmetic, Format};
 use crate::record::{
     AttentionKernel, Batching, Command, Kernel, ModelStep, Phase, Point, Record, Residence, Roofs,
-    SpeedUp,
+    Source, SpeedUp,
 };
 use crate::roofline::Roofline;
 
@@ -98,7 +99,12 @@ impl<'a> Series<'a> {
         self.entries[self.entries.len() - 1].point
     }
 
-    /// Batch 1 of a product, if it ran.
+    /// The largest batch that ran undisturbed under `roofs`.
+    pub fn top_comparable(&self, roofs: &Roofs) -> Option<&'a Point> {
+        self.points().filter(|point| is_comparable(point, roofs)).last()
+    }
+
+    /// Batch 1, if it ran.
     pub fn decode(&self) -> Option<&'a Point> {
         Some(self.first()).filter(|point| point.batch == 1 && point.shape.is_some())
     }
@@ -108,16 +114,11 @@ impl<'a> Series<'a> {
         Some(self.top()).filter(|point| point.batch >= LARGE_BATCH && self.role != Role::Control)
     }
 
-    /// The slowest and the fastest point.
-    pub fn extremes(&self) -> (&'a Point, &'a Point) {
-        let by_rate = |a: &&Point, b: &&Point| a.flop_rate().0.total_cmp(&b.flop_rate().0);
-        self.points().minmax_by(by_rate).into_option().unwrap_or((self.first(), self.top()))
-    }
-
     /// Whether several batches ran, all at about one speed.
     pub fn stays_put(&self) -> bool {
-        let (slowest, fastest) = self.extremes();
-        self.entries.len() > 1 && fastest.flop_rate() / slowest.flop_rate() <= Batching::FREE
+        let rates = self.points().map(|point| point.flop_rate().0);
+        let (slowest, fastest) = rates.minmax().into_option().unwrap_or_default();
+        self.entries.len() > 1 && fastest / slowest <= Batching::FREE
     }
 }
 
@@ -128,8 +129,16 @@ pub struct Pairing {
     pub ceiling: Option<usize>,
 }
 
+impl Pairing {
+    pub fn of(point: &Point) -> Self {
+        Self { arithmetic: point.arithmetic, ceiling: point.ceiling }
+    }
+}
+
 /// All that was run and found under one set of roofs.
 pub struct Group<'a> {
+    /// Its entry in the record's `roofs`.
+    pub index: usize,
     pub roofs: &'a Roofs,
     /// By role, then by format, so that the first is the one to quote.
     pub series: Vec<Series<'a>>,
@@ -168,10 +177,6 @@ impl<'a> Group<'a> {
         all.filter(|steps| !steps.is_empty())
     }
 
-    pub fn controls(&self) -> impl Iterator<Item = &Series<'a>> {
-        self.series.iter().filter(|series| series.role == Role::Control)
-    }
-
     pub fn batching_of(&self, series: &Series) -> Option<&'a Batching> {
         let found = self.batching.iter().copied().find(|found| found.format == series.format);
         found.filter(|_| series.role == Role::Matmul)
@@ -179,6 +184,12 @@ impl<'a> Group<'a> {
 
     pub fn roofline(&self, pairing: Pairing) -> Roofline {
         self.roofs.roofline(pairing.arithmetic, pairing.ceiling)
+    }
+
+    /// The roofs of the leading series, or else the first in use.
+    pub fn main_pairing(&self) -> Option<Pairing> {
+        let leading = self.series.first().map(|series| Pairing::of(series.first()));
+        leading.or(self.pairings.first().copied())
     }
 
     /// `DRAM`, or the name of the cache ceiling that stands in for it.
@@ -208,14 +219,15 @@ fn speculates(point: &Point) -> bool {
 
 /// One group for each entry of the record's `roofs`.
 pub fn groups(record: &Record) -> Vec<Group<'_>> {
-    let empty = |roofs| Group {
+    let empty = |(index, roofs)| Group {
+        index,
         roofs,
         series: vec![],
         batching: vec![],
         contrasts: vec![],
         pairings: BTreeSet::new(),
     };
-    let mut groups = record.roofs.iter().map(empty).collect_vec();
+    let mut groups = record.roofs.iter().enumerate().map(empty).collect_vec();
 
     let mut sorted = BTreeMap::<_, Vec<Entry>>::new();
     // The steps of speculation are reached through its findings.
@@ -259,6 +271,22 @@ pub fn groups(record: &Record) -> Vec<Group<'_>> {
     groups
 }
 
+/// Of the group on the most threads, which is quoted where there is room for only one.
+pub fn widest_position(groups: &[Group]) -> usize {
+    let ranks = groups.iter().map(|group| (!group.series.is_empty(), group.roofs.threads));
+    ranks.position_max().unwrap_or(0)
+}
+
+/// That group. A record has at least one.
+pub fn widest<'g, 'a>(groups: &'g [Group<'a>]) -> &'g Group<'a> {
+    &groups[widest_position(groups)]
+}
+
+/// Such as ` on 8 threads`, if there are other groups than this one.
+pub fn on_threads(groups: &[Group], group: &Group) -> String {
+    if groups.len() > 1 { format!(" on {}", group.threads()) } else { String::new() }
+}
+
 /// What was run, such as `4096×4096 weights, cold in DRAM`.
 pub fn workload(record: &Record) -> Option<String> {
     let (point, shape) = record.points.iter().find_map(|point| Some((point, point.shape?)))?;
@@ -270,7 +298,13 @@ pub fn workload(record: &Record) -> Option<String> {
     Some(format!("{}×{} weights, {place}", shape.outputs(), shape.inputs()))
 }
 
-/// Whether any point is held against a cache ceiling.
+/// Whether all the weights were hot, and stayed in cache.
 pub fn is_in_cache(record: &Record) -> bool {
-    record.points.iter().any(|point| point.ceiling.is_some())
+    !record.points.is_empty() && record.points.iter().all(|point| record.stays_in_cache(point))
+}
+
+/// `Measured`, or `Extrapolated` if any point is.
+pub fn source(record: &Record) -> &'static str {
+    let is_scaled = record.points.iter().any(|point| point.source == Source::Extrapolated);
+    if is_scaled { "Extrapolated" } else { "Measured" }
 }

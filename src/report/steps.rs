@@ -1,9 +1,10 @@
 //! Steps of a whole model, and the words that name them.
 
 use super::chart::Mark;
-use super::roofline_chart::Work;
+use super::figures::{Share, Work};
+use super::roofline_chart::Plotted;
 use super::words;
-use crate::record::{ModelStep, OperatorTime, Phase, Point, Roofs};
+use crate::record::{ModelStep, OperatorTime, Phase, Point, Record, Roofs, Scaling};
 use crate::units::{Seconds, three_digits};
 
 /// A point that is known to be a step of a whole model.
@@ -46,29 +47,22 @@ impl<'a> Step<'a> {
         format!("{}, {}", self.storage(), self.series_size())
     }
 
-    /// Such as `q4_0, context 4096, 8 sequences`.
+    /// Such as `q4_0, context 4096, batch 8`.
     pub fn name(self) -> String {
+        let draft = if self.point.is_draft() { "the draft model, " } else { "" };
         match self.model.phase {
-            Phase::Decode => format!("{}, {}", self.series_name(), self.sequences()),
+            Phase::Decode => format!("{draft}{}, batch {}", self.series_name(), self.point.batch),
             Phase::Prefill => format!("{} of {}", self.series_name(), self.model.new_tokens),
         }
     }
 
-    pub fn sequences(self) -> String {
-        words::count(self.point.batch, "sequence")
-    }
-
-    /// A figure of time or speed, marked if it was scaled up.
+    /// A figure of time or speed, marked if it was scaled up or preempted.
     pub fn marked(self, figure: impl std::fmt::Display) -> String {
-        words::marked(self.point.source, figure)
+        words::marked(self.point, figure)
     }
 
-    pub fn total_speed(self) -> String {
+    pub fn throughput(self) -> String {
         self.marked(three_digits(self.model.tokens_per_second))
-    }
-
-    pub fn speed_of_each(self) -> String {
-        self.marked(three_digits(self.model.tokens_per_second_per_sequence))
     }
 
     /// The time of the operators that `counts`, as a share of the step.
@@ -86,12 +80,38 @@ impl<'a> Step<'a> {
         self.model.operators.iter().map(least).sum()
     }
 
+    /// Its tokens per second with each operator on its roof.
+    pub fn ceiling(self, roofs: &Roofs) -> f64 {
+        self.model.tokens_per_second * (self.point.seconds / self.least_time(roofs))
+    }
+
+    pub fn share_of_roof(self, roofs: &Roofs) -> Share {
+        Share::of_ceiling(self.model.tokens_per_second, self.ceiling(roofs))
+    }
+
     /// The whole step on the roofline.
     pub fn mark(self, roofs: &Roofs) -> Mark {
-        let batch = (self.model.phase == Phase::Decode).then_some(self.point.batch);
-        let work = Work { batch, ..Work::of(self.point, roofs) };
-        work.mark_under(&self.name(), self.least_time(roofs), self.point.bound)
+        let &Point { cost, seconds, bound, batch, .. } = self.point;
+        let batch = (self.model.phase == Phase::Decode).then_some(batch);
+        let (least, share) = (self.least_time(roofs), self.share_of_roof(roofs));
+        Plotted { cost, seconds, least, bound, share, batch }.mark(&self.name())
     }
+}
+
+/// Of any point: a step's ceiling, or else the roof that limits it.
+pub fn share_of_roof(point: &Point, roofs: &Roofs) -> Share {
+    let of_kernel = || Work::of(point, roofs).share();
+    Step::of(point).map_or_else(of_kernel, |step| step.share_of_roof(roofs))
+}
+
+/// `operator` under its own roofs, if it has a place on the roofline.
+pub fn work(operator: &OperatorTime, roofs: &Roofs) -> Option<Work> {
+    let &OperatorTime { cost, seconds, arithmetic, .. } = operator;
+    has_intensity(operator).then(|| Work {
+        cost,
+        seconds,
+        roofline: roofs.roofline(arithmetic, None),
+    })
 }
 
 /// The part of an operator's time that its roof does not explain. It is negative above the roof.
@@ -102,4 +122,10 @@ pub fn overhead(operator: &OperatorTime) -> Seconds {
 /// Whether it has a place on the roofline.
 pub fn has_intensity(operator: &OperatorTime) -> bool {
     operator.cost.flops.0 > 0 && operator.cost.bytes.0 > 0 && operator.seconds.0 > 0.0
+}
+
+/// What the analysis found of the series that starts at `first`.
+pub fn scaling<'a>(record: &'a Record, first: &Point) -> Option<&'a Scaling> {
+    let is_first = |&index: &usize| std::ptr::eq(&record.points[index], first);
+    record.findings.scaling.iter().find(|found| found.points.first().is_some_and(is_first))
 }

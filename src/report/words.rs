@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::record::{Batching, Source};
-use crate::units::{Bytes, Flops, three_digits};
+use crate::record::{Band, Point, Source};
+use crate::units::three_digits;
 
 /// Untrusted text on one line, with nothing that could steer a terminal, reorder a line or break XML.
 pub fn printable(text: &str) -> String {
@@ -57,29 +57,24 @@ pub fn giga(rate: f64) -> String {
     three_digits(rate / 1e9)
 }
 
-/// A count with a decimal prefix, such as `268 MFLOP`.
-pub fn prefixed(count: u64, unit: &str) -> String {
+/// `count` in thousands, millions and so on, and the prefix of that unit.
+pub fn with_prefix(count: u64) -> (f64, &'static str) {
     let thousands = count.checked_ilog10().unwrap_or(0) / 3;
-    match ["k", "M", "G", "T", "P", "E"].get((thousands as usize).wrapping_sub(1)) {
-        Some(prefix) => {
-            format!("{} {prefix}{unit}", three_digits(count as f64 / 1e3f64.powi(thousands as i32)))
-        }
-        None => format!("{count} {unit}"),
+    let prefix = ["", "k", "M", "G", "T", "P", "E"][thousands as usize];
+    (count as f64 / 1e3f64.powi(thousands as i32), prefix)
+}
+
+/// Such as `268 M`.
+pub fn prefixed(count: u64) -> String {
+    match with_prefix(count) {
+        (_, "") => count.to_string(),
+        (value, prefix) => format!("{} {prefix}", three_digits(value)),
     }
 }
 
 /// As models are named: `135M` or `8.03B`.
 pub fn parameters(count: u64) -> String {
-    prefixed(count, "").replace(' ', "").replace('G', "B")
-}
-
-pub fn flops(flops: Flops) -> String {
-    prefixed(flops.0, "FLOP")
-}
-
-/// Traffic in decimal units, so that it divides into FLOPs and seconds as it reads.
-pub fn bytes(traffic: Bytes) -> String {
-    prefixed(traffic.0, "B")
+    prefixed(count).replace(' ', "").replace('G', "B")
 }
 
 /// A point's spread, such as `±2%`.
@@ -87,25 +82,26 @@ pub fn spread(share: f64) -> String {
     format!("±{:.0}%", share * 100.0)
 }
 
-/// Marks a figure that was not timed as it stands.
-pub fn marked(source: Source, figure: impl std::fmt::Display) -> String {
-    format!("{}{figure}", if source == Source::Extrapolated { "~" } else { "" })
+/// A time or speed of `point`, after `~` if it was scaled up and `!` if it was preempted.
+pub fn marked(point: &Point, figure: impl std::fmt::Display) -> String {
+    let scaled = if point.source == Source::Extrapolated { "~" } else { "" };
+    format!("{}{scaled}{figure}", if point.preempted { "!" } else { "" })
 }
 
-/// Such as `16`, or `≥16` if no larger batch ran.
-pub fn free_batch(found: &Batching) -> Option<String> {
-    let free = found.free_batch?;
-    Some(at_least(free, free == found.top_batch))
+/// `8`, or `8 (7–9)` where the noise leaves a range.
+pub fn with_range(batch: usize, range: Option<Band<usize>>) -> String {
+    range.map_or(batch.to_string(), |Band { low, high }| format!("{batch} ({low}–{high})"))
 }
 
-/// `count`, with `≥` before it if it is only a floor.
-pub fn at_least(count: usize, is_floor: bool) -> String {
-    format!("{}{count}", if is_floor { "≥" } else { "" })
-}
-
-/// A ratio, such as `7.9×`.
+/// A ratio, such as `1.03×` or `19.2×`.
 pub fn times(ratio: f64) -> String {
-    format!("{}×", two_digits(ratio))
+    if (0.1..1.0).contains(&ratio) { format!("{ratio:.2}×") } else { three_digits(ratio) + "×" }
+}
+
+/// `2`, or `2 to 4`.
+pub fn range(counts: impl IntoIterator<Item = usize>) -> Option<String> {
+    let (least, most) = counts.into_iter().minmax().into_option()?;
+    Some(if least == most { most.to_string() } else { format!("{least} to {most}") })
 }
 
 /// A number with two significant digits, or a whole number from 10 up.
@@ -132,6 +128,17 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     }
 }
 
+/// The same for a few `names`. Of more, it gives the first and counts the others. `None` if there are none.
+pub fn some_of(names: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+    const MOST_NAMED: usize = 3;
+    let names = names.into_iter().map(|name| name.to_string()).unique().collect_vec();
+    match names.len() {
+        0 => None,
+        1..=MOST_NAMED => Some(list(names)),
+        many => Some(format!("{} and {} others", names[0], many - 1)),
+    }
+}
+
 /// `text` with a capital first letter.
 pub fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
@@ -152,6 +159,6 @@ mod tests {
     #[test]
     fn small_figures_keep_two_digits() {
         assert_eq!([1.07, 0.0996, 0.000_21].map(percent), ["107%", "10%", "0.021%"]);
-        assert_eq!([1.0, 17.6].map(times), ["1.0×", "18×"]);
+        assert_eq!([0.52, 1.0, 17.6].map(times), ["0.52×", "1.00×", "17.6×"]);
     }
 }

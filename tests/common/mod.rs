@@ -60,6 +60,24 @@ impl Folder {
             .unwrap()
     }
 
+    /// The same, where all that the user sees must fit in 60 lines and end with a table and an answer.
+    pub fn briefly(&self, args: &str) -> String {
+        let output = self.command(args).assert().success().get_output().clone();
+        let [text, notes] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        let rows = |text: &str| -> usize {
+            text.lines().map(|line| line.chars().count().div_ceil(80).max(1)).sum()
+        };
+        let parts: Vec<_> = text.rsplit("\n\n").collect();
+        let (answer, table, saved) = (parts[0], parts[1], notes.lines().last().unwrap());
+        let fits = rows(&text) == text.lines().count()
+            && rows(&text) + rows(&notes) <= 60
+            && answer.starts_with("Verdict: ")
+            && rows(answer) <= 6
+            && rows(table) + 1 + rows(answer) + rows(saved) < 24;
+        assert!(fits, "{args}:\n{text}{notes}");
+        text
+    }
+
     /// Parsing fails if anything but the record is printed.
     pub fn record(&self, args: &str) -> Value {
         serde_json::from_str(&self.run(&format!("{args} --json"))).unwrap()
@@ -85,9 +103,15 @@ pub struct Measured {
 impl Measured {
     pub fn new(args: &str) -> Self {
         let folder = Folder::new();
-        let text = folder.run(args);
+        let text = folder.briefly(args);
         let [run] = &folder.list("reports")[..] else { panic!("one run makes one folder") };
         Self { text, files: folder.files_of(Path::new("reports").join(run)) }
+    }
+
+    /// Whether its report has `words`, however the lines break.
+    #[allow(dead_code, reason = "not every test reads the report")]
+    pub fn says(&self, words: &str) -> bool {
+        self.text.split_whitespace().collect::<Vec<_>>().join(" ").contains(words)
     }
 
     pub fn record_text(&self) -> &str {

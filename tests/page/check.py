@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -61,8 +62,10 @@ class Page(unittest.TestCase):
         point = self.f32[3]
         self.assertEqual(self.browser.one(".walker output").text, str(point["batch"]))
         intensity, _, reached = [figure.text for figure in self.browser.all(".walker dd")]
+        share, speed, roof = re.search(r"(\d+%) \(([\d.]+) of ([\d.]+) ", reached).groups()
         self.assertIn(f"= {point['flops'] / point['bytes']:.3g} FLOP/byte", intensity)
-        self.assertIn(f"{point['efficiency']:.0%}", reached)
+        self.assertEqual(share, f"{float(speed) / float(roof):.0%}")
+        self.assertAlmostEqual(float(reached.split()[0]) * 1e9 * point["seconds"] / point["flops"], 1, delta=0.006)
         for chart in ["roofline", "throughput"]:
             states = [mark.get_attribute("class") for mark in self.marks("matmul f32", chart)]
             self.assertEqual(states[2:5], ["mark", "mark here", "mark ahead"])
@@ -84,11 +87,12 @@ class Page(unittest.TestCase):
         self.assertRegex(tip.text, r"^matmul f32, batch 2: .* GFLOP/s")
 
     def test_switches_hide_a_series_and_a_ceiling(self):
-        for page, key in [(self.sweep, "matmul f16"), (self.folder / "schema-1-roofs.html", "f32, no SIMD")]:
+        roofs = self.folder / "schema-1-roofs.html"
+        for page, chart, key in [(self.sweep, "roofline", "matmul f16"), (roofs, "ceilings", "f32, no SIMD")]:
             self.browser.show(page)
-            parts = self.browser.all(f'#roofline .wide :not(.captions) > [data-key="{key}"]')
+            parts = self.browser.all(f'#{chart} .wide :not(.captions) > [data-key="{key}"]')
             for expected in ["none", "inline"]:
-                self.browser.one(f'#roofline input[value="{key}"]').click()
+                self.browser.one(f'#{chart} input[value="{key}"]').click()
                 self.assertEqual({part.value_of_css_property("display") for part in parts}, {expected})
 
     def test_a_saved_chart_is_a_whole_slide_without_what_is_off(self):

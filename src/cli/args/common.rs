@@ -71,6 +71,9 @@ pub struct Output {
     /// The folder for run.json, report.html, the CSV and the SVG files [default: a new one under reports/]
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     pub out: Option<PathBuf>,
+    /// Print every table and note, as the page has them
+    #[arg(short, long)]
+    pub verbose: bool,
     /// Print only the record, as JSON
     #[arg(long)]
     pub json: bool,

@@ -51,10 +51,10 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Multiply one weight matrix at a range of batches, to see how far batching is free
+    /// Run one matmul at a range of batches, to find the ridge and the free batch
     #[command(after_help = format!("{LISTS}\n\nExamples:\n  ridgewalk --quick\n  ridgewalk sweep --format all --kernel matmul\n  ridgewalk sweep --shape 14336x4096 --format q4_0 --batch 1-32"))]
     Sweep(SweepArgs),
-    /// Measure the roofs, with the cache, one-thread and no-SIMD ceilings
+    /// Measure the roofs and the ridge, with the cache, one-thread and no-SIMD ceilings
     #[command(
         after_help = "Examples:\n  ridgewalk roofs\n  ridgewalk roofs --threads 1,4 --out my-roofs"
     )]
@@ -67,7 +67,7 @@ pub enum Command {
     /// Run one attention layer over a cold KV cache, to see what moves it where batching does not
     #[command(after_help = format!("The lists are crossed. With none given, a tour changes one thing at a time.\n{LISTS}\n\nExamples:\n  ridgewalk attention\n  ridgewalk attention --kv-heads 32,8,mla --context 1k-32kx2 --batch 1 --phase decode"))]
     Attention(AttentionArgs),
-    /// Run a whole model's decode and prefill steps on random weights, to see where batching stops paying
+    /// Run a whole model's decode and prefill steps on random weights, for its throughput and latency
     #[command(after_help = format!("{}\n{LISTS}\n\nExamples:\n  ridgewalk decode llama-3.2-1b\n  ridgewalk decode llama-3.1-8b --format q4_0 --batch 1-32x2 --context 0,4k\n  ridgewalk decode ./config.json --layers all\n  ridgewalk decode llama-3.1-8b --speculate 1-8 --draft llama-3.2-1b", presets()))]
     Decode(DecodeArgs),
     /// Say whether a model fits a device, and how fast it is likely to run there

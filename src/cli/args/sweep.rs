@@ -21,7 +21,7 @@ pub struct SweepArgs {
     /// (prefill) [default: 1-512x2, with the slow kernels stopping sooner]
     #[arg(long, value_name = "LIST", value_parser = counts, allow_hyphen_values = true)]
     batch: Option<List<usize>>,
-    /// matmul (ours), matvec (one product for each sequence), matrixmultiply (the crate; f32),
+    /// matmul (ours), matvec (one pass over the weights for each sequence), matrixmultiply (the crate; f32),
     /// naive (three loops; f32) or all [default: matmul,matvec,matrixmultiply]
     #[arg(long, value_name = "LIST", value_parser = names::<Kernel>)]
     kernel: Option<List<Kernel>>,

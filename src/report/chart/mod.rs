@@ -25,7 +25,7 @@ pub struct Chart {
     pub note: Option<String>,
     /// How to read the SVG.
     pub footnote: String,
-    /// Every chart is saved, and is on the page.
+    /// Every chart is saved, and is on the page. A short report draws the first that has this.
     pub in_terminal: bool,
     pub body: Body,
 }
@@ -76,6 +76,8 @@ pub struct Plot {
     pub x: Axis,
     pub y: Axis,
     pub panels: Vec<Panel>,
+    /// The panel to draw where there is room for only one.
+    pub lead: usize,
 }
 
 impl Plot {
@@ -88,7 +90,7 @@ impl Plot {
         let spots = || series().flat_map(|series| &series.marks).map(|mark| mark.at);
         let x = Axis::around(x.0, x.1, spots().map(|at| at.x));
         let y = Axis::around(y.0, y.1, spots().map(|at| at.y));
-        Self { x, y, panels }
+        Self { x, y, panels, lead: 0 }
     }
 }
 

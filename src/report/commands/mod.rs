@@ -1,13 +1,14 @@
 //! One module for each command, which describes its record as a [`Document`].
 //!
-//! The terminal, the SVG and CSV files and the page all draw that document. `attention` is a short example.
+//! The terminal, the SVG and CSV files and the page all draw that document. `roofs` is a short example.
 //!
 //! | Part of the document | Built with |
 //! |---|---|
-//! | Headline, caveats, verdict | `verdict`, which adds the warnings of a disturbed run |
-//! | Subtitle, machine and roofs | `machine` |
-//! | Tables | `Table::of(rows).figures(..).words(..).block()`, in a `Section` |
-//! | The roofline | `roofline_chart::measured`, or `::chart` with `Skyline::of_devices`; `Work::mark` makes a mark of any cost and time |
+//! | Headline, warnings and caveats | `notes` |
+//! | Ratios and shares | `figures`, which divides the figures as they are printed |
+//! | The machine and its roofs | `machine` |
+//! | Tables | `Table::of(rows).ranked(..).figures(..)`, and then `summary` or `block` |
+//! | The roofline | `roofline_chart::measured`, or `::chart` with `Skyline::of_devices`; `Plotted` makes a mark |
 //! | Lines and timelines | `Chart::new` with `Plot::around`, and a `Trace` for each series |
 //! | Bars | `Chart::new` with `Bars::new` |
 //! | CSV files | `spreadsheet::points`, `Sheet::of(name, rows).column(..)` and `Sheet::joined` |
@@ -20,13 +21,14 @@ mod predict;
 mod roofs;
 mod serve;
 mod sweep;
-#[cfg(test)]
-mod tests;
 
 use super::document::Document;
+use crate::analysis::revised;
 use crate::record::{Command, Record};
 
+/// An earlier release's record is drawn with this release's shares and findings.
 pub fn describe(record: &Record) -> Document {
+    let record = &*revised(record);
     match record.command {
         Command::Sweep => sweep::describe(record),
         Command::Roofs => roofs::describe(record),

@@ -2,22 +2,33 @@
 //!
 //! All text is printable, but not escaped.
 
+mod note;
 mod sheet;
 mod table;
 
+use itertools::Itertools;
+
+pub use self::note::{Note, Weight};
 pub use self::sheet::Sheet;
-pub use self::table::{Column, Need, Table};
+pub use self::table::{Column, Draft, Need, Table};
 use super::chart::Chart;
 
 #[derive(Clone)]
 pub struct Document {
     /// The finding in one line, without a full stop.
     pub headline: String,
-    /// What ran, and where. It stands under the title of every chart.
-    pub subtitle: String,
-    /// What must travel with a chart that is shown without its verdict.
-    pub caveats: Vec<String>,
-    pub verdict: Vec<Passage>,
+    /// Where it ran, in one line.
+    pub machine: String,
+    /// What ran.
+    pub workload: Option<String>,
+    /// The figures that the answer rests on.
+    pub summary: Summary,
+    /// Sentences that follow from the summary, or give their own figures. The most important first.
+    pub answer: Vec<String>,
+    pub notes: Vec<Note>,
+    /// How many rounds of sampling were left out, if any were sampled.
+    pub rounds: Option<String>,
+    /// The other tables, for `--verbose` and the page.
     pub sections: Vec<Section>,
     /// The roofline first.
     pub charts: Vec<Chart>,
@@ -25,57 +36,51 @@ pub struct Document {
     pub sheets: Vec<Sheet>,
 }
 
-/// One paragraph of the verdict.
-#[derive(Clone)]
-pub enum Passage {
-    /// Names what the next passages are about, such as a thread count.
-    Heading(String),
-    /// The answer to the command's question.
-    Answer(String),
-    Detail(String),
-    /// A reason to distrust the figures.
-    Warning(String),
+impl Document {
+    /// It stands under the title of every chart.
+    pub fn subtitle(&self) -> String {
+        [&self.machine].into_iter().chain(&self.workload).join(" · ")
+    }
+
+    pub fn notes_of(&self, weight: Weight) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(move |note| note.weight == weight)
+    }
 }
 
-/// Where a section is shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    Everywhere,
-    /// Too much for a terminal.
-    Page,
-    /// A digest of what the page has in full.
-    Terminal,
+/// The one table of a short report.
+#[derive(Clone)]
+pub struct Summary {
+    pub heading: String,
+    pub table: Table,
+}
+
+impl Summary {
+    pub fn section(&self) -> Section {
+        Section::new(&self.heading, [Block::Table(self.table.clone())])
+    }
 }
 
 #[derive(Clone)]
 pub struct Section {
     pub heading: String,
     pub blocks: Vec<Block>,
-    pub reach: Reach,
 }
 
 impl Section {
     pub fn new(heading: impl Into<String>, blocks: impl IntoIterator<Item = Block>) -> Self {
-        let blocks = blocks.into_iter().collect();
-        Self { heading: heading.into(), blocks, reach: Reach::Everywhere }
+        Self { heading: heading.into(), blocks: blocks.into_iter().collect() }
     }
 
     pub fn rows(&self) -> usize {
         self.blocks.iter().map(Block::rows).sum()
-    }
-
-    pub fn only_in(self, reach: Reach) -> Self {
-        Self { reach, ..self }
     }
 }
 
 #[derive(Clone)]
 pub enum Block {
     Text(String),
-    /// Small print, such as what a column means.
-    Note(String),
-    /// What must be read along with the figures beside it.
-    Notice(String),
+    /// Small print, such as what a sign in a table means.
+    Footnote(String),
     /// A name, a value and a remark on each line.
     Facts(Vec<[String; 3]>),
     Table(Table),
@@ -86,12 +91,7 @@ impl Block {
         match self {
             Self::Facts(rows) => rows.len(),
             Self::Table(table) => table.rows(),
-            Self::Text(_) | Self::Note(_) | Self::Notice(_) => 0,
+            Self::Text(_) | Self::Footnote(_) => 0,
         }
     }
-}
-
-/// A note for each of `notes` that applies.
-pub fn notes<'a>(notes: impl IntoIterator<Item = (bool, &'a str)>) -> impl Iterator<Item = Block> {
-    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| Block::Note(note.into()))
 }

@@ -3,35 +3,42 @@
 use itertools::Itertools;
 
 use crate::report::chart::{Body, Chart, Plot, evenly};
-use crate::report::document::{Block, Document, Passage, Section};
+use crate::report::document::{Block, Document, Section, Summary};
 
-/// A paragraph or a section takes about as many bytes as so many marks or rows.
+/// A section takes about as many bytes as so many marks or rows.
 const BULK: usize = 4;
 
 /// With about `allowance` marks in each chart, and as many rows in all tables. It has no sheets.
 pub fn to(document: &Document, allowance: usize) -> Document {
     let most = allowance.div_ceil(BULK);
-    let mut verdict = document.verdict.iter().take(most).cloned().collect_vec();
-    if document.verdict.len() > most {
-        verdict.push(Passage::Detail("The terminal report has the rest of the verdict.".into()));
-    }
     let mut sections = document.sections.iter().take(most).cloned().collect_vec();
-    let rows = fair_share(sections.iter().map(Section::rows), allowance);
+    let Summary { heading, table } = &document.summary;
+    let rows = fair_share(sections.iter().map(Section::rows).chain([table.rows()]), allowance);
     sections.iter_mut().for_each(|section| shorten(section, rows));
     if document.sections.len() > most {
-        let rest =
-            Block::Note("The CSV files and the terminal report have the other tables.".into());
+        let rest = Block::Footnote("The CSV files and --verbose have the other tables.".into());
         sections.push(Section::new("Left out", [rest]));
     }
+    let cut = (rows < table.rows()).then(|| format!(". {}", cut(rows, table.rows())));
     Document {
         headline: document.headline.clone(),
-        subtitle: document.subtitle.clone(),
-        caveats: document.caveats.iter().take(most).cloned().collect(),
-        verdict,
+        machine: document.machine.clone(),
+        workload: document.workload.clone(),
+        summary: Summary {
+            heading: format!("{heading}{}", cut.unwrap_or_default()),
+            table: table.shortened(rows),
+        },
+        answer: document.answer.clone(),
+        notes: document.notes.clone(),
+        rounds: document.rounds.clone(),
         sections,
         charts: document.charts.iter().map(|chart| thinned(chart, allowance)).collect(),
         sheets: vec![],
     }
+}
+
+fn cut(kept: usize, all: usize) -> String {
+    format!("Showing {kept} of {all} rows. The CSV files have every point.")
 }
 
 /// The most that any of `sizes` may keep, if together they may keep `total`. Small ones stay whole.
@@ -56,13 +63,12 @@ fn shorten(section: &mut Section, most: usize) {
     let most = fair_share(lengths, most);
     for block in &mut section.blocks {
         match block {
-            Block::Table(table) => table.truncate(most),
+            Block::Table(table) => *table = table.shortened(most),
             Block::Facts(rows) => rows.truncate(most),
-            Block::Text(_) | Block::Note(_) | Block::Notice(_) => {}
+            Block::Text(_) | Block::Footnote(_) => {}
         }
     }
-    let cut = format!("Showing {} of {all} rows. The CSV files have every point.", section.rows());
-    section.blocks.insert(0, Block::Notice(cut));
+    section.blocks.insert(0, Block::Text(cut(section.rows(), all)));
 }
 
 fn marks(plot: &Plot) -> usize {

@@ -68,11 +68,10 @@ fn walker(name: &str) -> Markup {
                 select aria-label="Series to follow" {}
             }
             dl aria-live="polite" {
-                @for term in ["FLOPs ÷ bytes = intensity", "Roof at that intensity", "Speed, and share of roof"] {
+                @for term in ["FLOPs ÷ bytes = intensity", "Roof at that intensity", "Throughput, and share of roof"] {
                     div { dt { (term) } dd {} }
                 }
             }
-            p.note { "A timed share is paired with the roof probes beside it, so it can differ from the ratio of these medians." }
         }
     }
 }

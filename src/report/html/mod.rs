@@ -4,6 +4,7 @@
 
 mod abridge;
 mod figure;
+mod glossary;
 mod sections;
 #[cfg(test)]
 mod tests;
@@ -11,7 +12,7 @@ mod tests;
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::document::{Document, Passage, Reach, Sheet};
+use super::document::{Document, Note, Sheet, Weight};
 use super::{spreadsheet, svg};
 
 const STYLE: &str = include_str!("page.css");
@@ -41,8 +42,7 @@ pub fn render(document: &Document) -> String {
 }
 
 fn page(document: &Document, downloads: &Markup) -> Markup {
-    let (lead, rest) = split(&document.verdict);
-    let mut figures = document.charts.iter().map(|chart| figure::draw(document, chart));
+    let report = report(document);
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -55,20 +55,8 @@ fn page(document: &Document, downloads: &Markup) -> Markup {
                 style { (PreEscaped(STYLE)) (PreEscaped(night_colours())) }
             }
             body {
-                header {
-                    h1 { (document.headline) }
-                    p.subtitle { (document.subtitle) }
-                    (passages(lead))
-                    @if !document.caveats.is_empty() { p.notice { (document.caveats.join(" ")) } }
-                }
-                main {
-                    @if let Some(roofline) = figures.next() { (roofline) }
-                    @if !rest.is_empty() { section { h2 { "Verdict" } (passages(rest)) } }
-                    @for figure in figures { (figure) }
-                    @for section in document.sections.iter().filter(|it| it.reach != Reach::Terminal) {
-                        (sections::draw(section))
-                    }
-                }
+                (report)
+                (glossary::draw(&report))
                 footer { p.downloads { (downloads) } p { "Drawn by ridgewalk " (env!("CARGO_PKG_VERSION")) } }
                 script { (PreEscaped(SCRIPT)) }
             }
@@ -76,26 +64,26 @@ fn page(document: &Document, downloads: &Markup) -> Markup {
     }
 }
 
-/// The warnings and the first answer, which go above the roofline, and the rest.
-fn split(verdict: &[Passage]) -> (&[Passage], &[Passage]) {
-    match verdict.iter().position(|passage| !matches!(passage, Passage::Warning(_))) {
-        // An answer under a heading is one of several, and stays with the others.
-        Some(first) => {
-            verdict.split_at(first + usize::from(matches!(verdict[first], Passage::Answer(_))))
-        }
-        None => (verdict, &[]),
-    }
-}
-
-fn passages(passages: &[Passage]) -> Markup {
+/// The answer, the roofline and the summary, and then all the rest.
+fn report(document: &Document) -> Markup {
+    let mut figures = document.charts.iter().map(|chart| figure::draw(document, chart));
+    let caveats = document.notes_of(Weight::Caveat).map(Note::in_full).join(" ");
+    let details = document.notes_of(Weight::Detail).map(Note::in_full);
+    let details = details.chain(document.rounds.clone()).collect_vec();
     html! {
-        @for passage in passages {
-            @match passage {
-                Passage::Heading(text) => h3 { (text) },
-                Passage::Answer(text) => p.answer { (text) },
-                Passage::Detail(text) => p { (text) },
-                Passage::Warning(text) => p.notice { "Warning: " (text) },
-            }
+        header {
+            h1 { (document.headline) }
+            p.subtitle { (document.subtitle()) }
+            @for note in document.notes_of(Weight::Warning) { p.notice { "Warning: " (note.in_full()) } }
+            p.answer { (document.answer.join(" ")) }
+            @if !caveats.is_empty() { p.note { (caveats) } }
+        }
+        main {
+            @if let Some(roofline) = figures.next() { (roofline) }
+            (sections::draw(&document.summary.section()))
+            @if !details.is_empty() { section { h2 { "Notes" } @for text in &details { p { (text) } } } }
+            @for figure in figures { (figure) }
+            @for section in &document.sections { (sections::draw(section)) }
         }
     }
 }

@@ -25,8 +25,7 @@ fn block(block: &Block) -> Markup {
     html! {
         @match block {
             Block::Text(text) => p.line { (text) },
-            Block::Note(text) => p.note { (text) },
-            Block::Notice(text) => p.notice { (text) },
+            Block::Footnote(text) => p.note { (text) },
             Block::Facts(rows) => div.scroll tabindex="0" {
                 table.facts {
                     @for [name, value, remark] in rows {
@@ -44,9 +43,19 @@ fn table(table: &Table) -> Markup {
     html! {
         table {
             thead {
+                @if table.columns.iter().any(|column| column.span.is_some()) {
+                    tr {
+                        @for spanned in table.columns.chunk_by(|a, b| a.span == b.span) {
+                            @match &spanned[0].span {
+                                Some(title) => th.span colspan=(spanned.len()) scope="colgroup" { (title) },
+                                None => td colspan=(spanned.len()) {},
+                            }
+                        }
+                    }
+                }
                 tr {
                     @for column in &table.columns {
-                        th.words[column.is_words] scope="col" { (column.title.replace("\n/", "/").replace("-\n", "").replace('\n', " ")) }
+                        th.words[column.is_words] scope="col" { (column.title_on_one_line()) }
                     }
                 }
             }

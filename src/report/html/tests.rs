@@ -17,12 +17,12 @@ fn every_page_is_small_and_refers_to_no_address() {
 }
 
 #[test]
-fn a_usual_run_is_shown_whole_with_the_verdict_and_the_roofline_first() {
+fn a_usual_run_is_shown_whole_with_the_answer_and_the_roofline_first() {
     for record in
         [Sweep::default().record(), Sweep::all_formats().record(), Decode::default().record()]
     {
         let page = html(&record);
-        let order = ["<h1>", "class=\"answer\"", "id=\"roofline\"", "id=\"throughput\"", "<table"];
+        let order = ["<h1>", "class=\"answer\"", "id=\"roofline\"", "<table", "id=\"throughput\""];
         assert!(order.map(|part| page.find(part).unwrap()).is_sorted());
         assert!(!page.contains("Showing") && !page.contains("too large"));
     }
@@ -44,6 +44,18 @@ fn the_largest_runs_fit_and_say_what_they_leave_out() {
         assert!(page.contains("Showing") && page.contains("too large for the page"));
         assert!(page.contains("class=\"mark\""));
     }
+}
+
+#[test]
+fn a_page_explains_the_terms_that_it_uses() {
+    let terms = |record| {
+        let page = html(&record);
+        let glossary = page.split_once("id=\"glossary\"").unwrap().1.to_owned();
+        ["Ridge", "MBU", "Free batch", "Time to first token"]
+            .map(|term| glossary.contains(&format!("<dt>{term}</dt>")))
+    };
+    assert_eq!(terms(Sweep::default().record()), [true, true, true, false]);
+    assert_eq!(terms(fixtures::serving(|_| ())), [true, true, false, true]);
 }
 
 #[test]

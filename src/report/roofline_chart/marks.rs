@@ -2,56 +2,61 @@
 
 use super::spot;
 use crate::format::Format;
-use crate::record::{Point, Roofs};
+use crate::record::Point;
 use crate::report::chart::{self, Hue, Mark, Marker, Spot, Stop};
+use crate::report::figures::{Share, Work};
 use crate::report::series::{Role, Series};
 use crate::report::words;
-use crate::roofline::{Bound, Cost, Roofline};
+use crate::roofline::{Bound, Cost};
 use crate::units::Seconds;
 
-/// Anything that has a cost and a time. It must have both FLOPs and bytes.
+/// Work as a mark. It must have both FLOPs and bytes.
 #[derive(Clone, Copy)]
-pub struct Work {
+pub struct Plotted {
     pub cost: Cost,
     pub seconds: Seconds,
-    pub roofline: Roofline,
-    /// Its share of its roof.
-    pub efficiency: f64,
+    /// The least time that its roofs allow.
+    pub least: Seconds,
+    pub bound: Bound,
+    pub share: Share,
     /// Where the page's slider stops at it, if it is one of a range of batches.
     pub batch: Option<usize>,
 }
 
-impl Work {
-    pub fn of(point: &Point, roofs: &Roofs) -> Self {
-        let Point { cost, seconds, efficiency, batch, .. } = *point;
-        let roofline = roofs.roofline(point.arithmetic, point.ceiling);
-        Self { cost, seconds, roofline, efficiency, batch: Some(batch) }
+impl Plotted {
+    pub fn new(work: Work, batch: Option<usize>) -> Self {
+        let Work { cost, seconds, roofline } = work;
+        let least = roofline.least_time(cost);
+        Self { cost, seconds, least, bound: work.bound(), share: work.share(), batch }
     }
 
     pub fn mark(self, name: &str) -> Mark {
-        self.mark_under(name, self.roofline.least_time(self.cost), self.roofline.bound(self.cost))
-    }
-
-    /// For work whose parts lie under different roofs, which allow it no less than `least`.
-    pub fn mark_under(self, name: &str, least: Seconds, bound: Bound) -> Mark {
-        let Self { cost, seconds, efficiency, batch, .. } = self;
+        let Self { cost, seconds, least, bound, share, batch } = self;
         let (rate, intensity) = (cost.flops / seconds, cost.intensity());
-        let share = words::percent(efficiency);
-        let stop = batch.map(|batch| Stop {
-            working: Some([
-                format!(
-                    "{} ÷ {} = {intensity}",
-                    words::flops(cost.flops),
-                    words::bytes(cost.bytes)
-                ),
-                format!("{} ({bound})", cost.flops / least),
-                format!("{rate}, {share}"),
-            ]),
-            ..Stop::at(batch)
+        let working = share.working();
+        let stop = batch.map(|batch| {
+            let (flops, bytes) =
+                (five_digits(cost.flops.0, "FLOP"), five_digits(cost.bytes.0, "B"));
+            Stop {
+                working: Some([
+                    format!("{flops} ÷ {bytes} = {intensity}"),
+                    format!("{} ({bound})", cost.flops / least),
+                    format!("{rate}, {share} ({working})"),
+                ]),
+                ..Stop::at(batch)
+            }
         });
-        let detail = format!("{name}: {rate} at {intensity}, {share} of its {bound} roof");
+        let detail =
+            format!("{name}: {rate} at {intensity}, {share} of its {bound} roof ({working})");
         Mark { stop, ..Mark::new(spot(intensity, rate), detail) }
     }
+}
+
+/// Such as `268.44 MFLOP`: two digits more than a quotient has, so that it divides as it reads.
+fn five_digits(count: u64, unit: &str) -> String {
+    let (value, prefix) = words::with_prefix(count);
+    let decimals = 4 - count.checked_ilog10().unwrap_or(0) as usize % 3;
+    format!("{value:.*} {prefix}{unit}", if prefix.is_empty() { 0 } else { decimals })
 }
 
 pub fn position(point: &Point) -> Spot {

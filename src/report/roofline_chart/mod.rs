@@ -7,10 +7,10 @@ mod skyline;
 use itertools::Itertools;
 
 pub use self::devices::DeviceRoof;
-pub use self::marks::{Work, position, styled};
+pub use self::marks::{Plotted, position, styled};
 pub use self::skyline::Skyline;
 use super::chart::{Annotation, Axis, Body, Chart, Panel, Plot, Series, Spot};
-use super::series::Group;
+use super::series::{self, Group};
 use super::words;
 use crate::units::{FlopRate, Intensity};
 
@@ -29,27 +29,32 @@ pub struct View {
     pub annotations: Vec<Annotation>,
 }
 
+impl View {
+    /// The measured roofs and ceilings of `group`, with no marks yet.
+    pub fn of(group: &Group) -> Self {
+        Self::under(Skyline::new(group))
+    }
+
+    pub fn under(skyline: Skyline) -> Self {
+        Self { heading: None, skyline, series: vec![], annotations: vec![] }
+    }
+}
+
 pub fn spot(intensity: Intensity, rate: FlopRate) -> Spot {
     Spot { x: intensity.0, y: rate.0 / 1e9 }
 }
 
-/// A panel for each thread count, with its measured roofs and the `marks` of its group.
-pub fn measured<'a>(
-    title: &str,
-    groups: &[Group<'a>],
-    marks: impl Fn(&Group<'a>) -> (Vec<Series>, Vec<Annotation>),
-) -> Chart {
-    let views = groups.iter().map(|group| {
-        let (series, annotations) = marks(group);
-        let heading = (groups.len() > 1).then(|| group.threads());
-        View { heading, skyline: Skyline::new(group), series, annotations }
-    });
-    let mut footnote =
-        "Points and roofs are medians; bands span a roof's 10th to 90th percentile.".to_owned();
-    if groups.iter().any(|group| group.pairings.len() > 1) {
-        footnote += " Between ridges, the bound depends on the format.";
+/// A panel for each thread count, which `view` fills.
+pub fn measured<'a>(title: &str, groups: &[Group<'a>], view: impl Fn(&Group<'a>) -> View) -> Chart {
+    let views = groups
+        .iter()
+        .map(|group| View { heading: (groups.len() > 1).then(|| group.threads()), ..view(group) });
+    let footnote = "Points and roofs are medians; bands span a roof's 10th to 90th percentile.";
+    let mut chart = Chart { footnote: footnote.into(), ..chart(title, views.collect()) };
+    if let Body::Plot(plot) = &mut chart.body {
+        plot.lead = series::widest_position(groups);
     }
-    Chart { footnote, ..chart(title, views.collect()) }
+    chart
 }
 
 /// Any roofs and marks, on axes that hold them all.
@@ -81,7 +86,7 @@ pub fn chart(title: &str, views: Vec<View>) -> Chart {
         "A log-log roofline of throughput against intensity, with {points}. {}",
         panels.iter().map(roofs_in_words).join(" ")
     );
-    let body = Body::Plot(Plot { x, y, panels });
+    let body = Body::Plot(Plot { x, y, panels, lead: 0 });
     Chart { title: title.into(), description, ..Chart::new("roofline", "Roofline", body) }
 }
 

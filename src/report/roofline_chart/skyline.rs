@@ -6,7 +6,7 @@ use super::spot;
 use crate::record::Level;
 use crate::report::chart::{Axis, Hue, Limit, Region, Ridge, Spot, Tint};
 use crate::report::series::Group;
-use crate::report::words;
+use crate::report::{figures, words};
 use crate::roofline::Roofline;
 use crate::units::{Bandwidth, FlopRate, Intensity, three_digits};
 
@@ -96,8 +96,13 @@ fn ceilings(group: &Group, top: Roofline) -> Vec<Line> {
 impl Skyline {
     /// The measured roofs of `group`, with their bands and ceilings.
     pub fn new(group: &Group) -> Self {
-        let mut lines = roofs(group);
-        lines.extend(envelope(rooflines(group)).into_iter().flat_map(|top| ceilings(group, top)));
+        let mut skyline = Self::without_ceilings(group);
+        let ceilings = envelope(rooflines(group)).into_iter().flat_map(|top| ceilings(group, top));
+        skyline.lines.extend(ceilings);
+        skyline
+    }
+
+    pub fn without_ceilings(group: &Group) -> Self {
         let ridges = group.pairings.iter().map(|&pairing| {
             let name = match group.pairings.len() {
                 1 => "ridge".into(),
@@ -105,7 +110,7 @@ impl Skyline {
             };
             (name, group.roofline(pairing))
         });
-        Self { lines, ridges: ridges.collect() }
+        Self { lines: roofs(group), ridges: ridges.collect() }
     }
 
     /// The intensities at which lines start or end.
@@ -144,10 +149,10 @@ impl Skyline {
 
     pub fn into_ridges(self) -> Vec<Ridge> {
         let ridges = self.ridges.into_iter().map(|(name, roofline)| {
-            let ridge = roofline.ridge();
+            let ridge = figures::ridge(roofline);
             let labels =
                 vec![format!("{name}: {ridge}"), format!("{name}: {}", three_digits(ridge.0))];
-            Ridge { at: spot(ridge, roofline.peak), labels }
+            Ridge { at: spot(roofline.ridge(), roofline.peak), labels }
         });
         ridges.collect()
     }

@@ -7,7 +7,7 @@ use super::geometry::{Frame, Pixel, Size};
 use super::text::Font;
 use super::{legend, pen};
 use crate::report::chart::{Bars, Body, Chart, Plot};
-use crate::report::document::Document;
+use crate::report::document::{Document, Weight};
 
 pub const SLIDE: Size = Size { width: 1280.0, height: 720.0 };
 pub const MARGIN: f64 = 40.0;
@@ -31,8 +31,9 @@ impl Captions {
         let line = |y| Pixel { x: MARGIN, y };
         let (keys, last_key) = legend::draw(&chart.body, line(113.0), ROOM);
         let omission = omission(chart);
-        let caveat = chain!(&document.caveats, &omission).join(" ");
-        let footnote = chain!(&chart.note, [&chart.footnote]).join(" ");
+        let notes = chain!(document.notes_of(Weight::Warning), document.notes_of(Weight::Caveat));
+        let caveat = chain!(notes.map(|note| &note.brief), &omission).join(" ");
+        let footnote = chain!(&document.rounds, &chart.note, [&chart.footnote]).join(" ");
         let foot = [(CAVEAT, caveat), (FOOTNOTE, footnote)].into_iter().flat_map(|(font, text)| {
             font.wrap(&text, ROOM).into_iter().take(MOST_FOOT_LINES).map(move |line| (font, line))
         });
@@ -40,7 +41,7 @@ impl Captions {
         let foot_top = SLIDE.height - 2.0 - FOOT_PITCH * foot.len().max(1) as f64;
         let markup = html! {
             (TITLE.write_within(&chart.title, line(42.0), ROOM))
-            (SUBTITLE.write_within(&document.subtitle, line(76.0), ROOM))
+            (SUBTITLE.write_within(&document.subtitle(), line(76.0), ROOM))
             (keys)
             @for (index, (font, text)) in foot.iter().enumerate() {
                 (font.write_within(text, line(foot_top + FOOT_PITCH * index as f64), ROOM))

@@ -45,7 +45,7 @@ fn are_apart(a: [Pixel; 4], b: [Pixel; 4]) -> bool {
 #[test]
 fn the_default_chart_names_everything_once() {
     let expected = [
-        "Batching is nearly free up to batch 16 (f32) and batch 8 (f16)",
+        "Batching is nearly free up to batch 16 in f32 and batch 8 in f16",
         "DRAM: 40.0 GB/s",
         "f32 peak: 410 GFLOP/s",
         "ridge: 10.2 FLOP/byte",
@@ -70,8 +70,13 @@ fn the_tour_of_attention_names_every_spot_once() {
 fn every_roof_and_ceiling_is_labelled() {
     let roofs = ["bf16 peak: 850", "int8 peak: 1750 GFLOP/s", "int8 ridge: 43.8 FLOP/byte"];
     assert_shows(&Sweep::all_formats().record(), &roofs);
-    let ceilings = ["L1: 820 GB/s", "DRAM, 1 thread: 27.0 GB/s", "f32, no SIMD: 26.0 GFLOP/s"];
-    assert_shows(&fixtures::roofs_run(), &ceilings);
+    let document = commands::describe(&fixtures::roofs_run(&[2]));
+    let ceilings = ["L1: 820 GB/s", "DRAM, 1 thread: 27.0 GB/s", "f32, no SIMD: 26.0"];
+    fixtures::check_text(
+        &fixtures::words_of(&render(&document, &document.charts[1])),
+        &ceilings,
+        &[],
+    );
 }
 
 #[test]

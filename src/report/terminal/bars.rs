@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
-use super::page::{DIM, PLAIN, Page, styled};
+use super::page::{PLAIN, Page, styled};
 use super::plot::colour;
 use crate::report::chart::{Bar, Bars};
 use crate::report::words;
@@ -11,15 +11,17 @@ use crate::report::words;
 /// Each part has a fill of its own, since colour may be off.
 const FILLS: [&str; 8] = ["█", "░", "▓", "▒", "#", "=", "+", "·"];
 
-pub fn draw(page: &mut Page, chart: &Bars) {
-    let most = page.room() / 3;
+/// The first `count` bars.
+pub fn draw(page: &mut Page, heading: &str, chart: &Bars, count: usize) {
+    page.heading(heading);
+    let most = page.columns() / 3;
     let widest = |text: fn(&Bar) -> &str| {
         chart.bars.iter().map(|bar| text(bar).width()).max().unwrap_or(0).min(most)
     };
     let (names, labels) = (widest(|bar| &bar.name), widest(|bar| &bar.label));
-    let columns = (page.room() - names - labels - 2) as f64;
+    let columns = (page.columns() - names - labels - 2) as f64;
     let fills = || FILLS.iter().cycle().zip(&chart.parts);
-    for bar in &chart.bars {
+    for bar in chart.bars.iter().take(count) {
         let mut parts = chart.spans(bar).zip(fills()).map(|(span, (fill, (_, hue)))| {
             let [from, to] = span.map(|share| (share * columns).round() as usize);
             styled(colour(*hue), &fill.repeat(to - from))
@@ -31,6 +33,5 @@ pub fn draw(page: &mut Page, chart: &Bars) {
     if chart.parts.len() < 2 {
         return;
     }
-    page.paragraph(DIM, &format!("Lengths are {}.", chart.axis.title));
     page.flow(fills().map(|(fill, (name, hue))| format!("{} {name}", styled(colour(*hue), fill))));
 }

@@ -1,72 +1,95 @@
 //! Lines up a table, and drops the least needed columns until it fits.
 
-use comfy_table::{CellAlignment, presets};
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use super::page::{BOLD, DIM, PLAIN, Page};
 use crate::report::document::{Column, Table};
 
-const GAP: u16 = 2;
-/// Runs of this mean length are set apart, each with the header. Shorter ones share it.
-const LONG_RUN: usize = 5;
-/// A shared header comes again after this many lines, before it scrolls out of sight.
-const LINES_PER_HEADER: usize = 24;
+const GAP: &str = "  ";
+/// The header comes again at the next caption after this many lines, before it scrolls out of sight.
+const LINES_PER_HEADER: usize = 20;
 
-pub fn table(page: &mut Page, table: &Table) {
-    let (header, body) = lay_out(table, page.room());
-    let is_apart = table.runs.len() == 1 || table.rows() >= LONG_RUN * table.runs.len();
-    let mut body = body.iter();
+/// A column, and the room that it takes.
+#[derive(Clone, Copy)]
+struct Slot<'a> {
+    column: &'a Column,
+    width: usize,
+}
+
+/// Returns the titles of the columns that did not fit.
+pub fn table(page: &mut Page, table: &Table) -> Vec<String> {
+    let mut kept = table.columns.iter().collect_vec();
+    let mut dropped = Vec::new();
+    while width(&slots(&kept)) > page.columns() {
+        let Some(&least) = kept.iter().rev().min_by_key(|column| column.need) else { break };
+        // Series that stand side by side lose a column together.
+        let is_twin =
+            |it: &Column| it.span.is_some() && (&it.title, it.need) == (&least.title, least.need);
+        kept.retain(|&column| !std::ptr::eq(column, least) && !is_twin(column));
+        dropped.insert(0, least.title_on_one_line());
+    }
+    let (slots, mut rows) = (slots(&kept), 0..);
     let mut since_header = LINES_PER_HEADER;
     for (caption, length) in &table.runs {
-        if is_apart {
-            caption.iter().for_each(|caption| page.paragraph(BOLD, caption));
-        }
-        if is_apart || since_header >= LINES_PER_HEADER {
-            header.iter().for_each(|line| page.line(DIM, line));
+        if since_header >= LINES_PER_HEADER {
+            header(&slots).iter().for_each(|line| page.line(DIM, line));
             since_header = 0;
         }
-        if !is_apart {
-            caption.iter().for_each(|caption| page.paragraph(BOLD, caption));
+        caption.iter().for_each(|caption| page.paragraph(BOLD, caption));
+        for row in rows.by_ref().take(*length) {
+            page.line(PLAIN, &line(&slots, |it| it.cells[row].as_deref().unwrap_or(Table::ABSENT)));
         }
-        body.by_ref().take(*length).for_each(|line| page.line(PLAIN, line));
         since_header += 1 + length;
-        if is_apart {
-            page.gap();
-        }
     }
-    page.gap();
+    dropped
 }
 
-fn width(column: &Column) -> usize {
-    let texts = column.title.lines().chain(column.cells.iter().flatten().map(String::as_str));
-    texts.map(str::width).max().unwrap_or(0) + usize::from(GAP)
+fn slots<'a>(columns: &[&'a Column]) -> Vec<Slot<'a>> {
+    let slots = columns.iter().map(|&column| {
+        let texts = column.title.lines().chain(column.cells.iter().flatten().map(String::as_str));
+        Slot { column, width: texts.map(str::width).max().unwrap_or(0) }
+    });
+    let mut slots = slots.collect_vec();
+    for spanned in slots.chunk_by_mut(share_a_span) {
+        let title = spanned[0].column.span.as_deref().unwrap_or_default();
+        spanned[0].width += title.width().saturating_sub(width(spanned));
+    }
+    slots
 }
 
-/// The lines of the header, and one line for each row.
-fn lay_out(table: &Table, room: usize) -> (Vec<String>, Vec<String>) {
-    let mut kept = table.columns.iter().map(|column| (column, width(column))).collect_vec();
-    while kept.iter().map(|(_, width)| width).sum::<usize>() > room + usize::from(GAP) {
-        let from_right = kept.iter().rev().position_min_by_key(|(column, _)| column.need);
-        kept.remove(kept.len() - 1 - from_right.unwrap_or(0));
-    }
-    let Some(height) = kept.iter().map(|(column, _)| column.title.lines().count()).max() else {
-        return Default::default();
+fn share_a_span(a: &Slot, b: &Slot) -> bool {
+    a.column.span == b.column.span
+}
+
+fn width(slots: &[Slot]) -> usize {
+    slots.iter().map(|slot| slot.width + GAP.len()).sum::<usize>().saturating_sub(GAP.len())
+}
+
+fn line<'a>(slots: &[Slot<'a>], text: impl Fn(&'a Column) -> &'a str) -> String {
+    let padded = |&Slot { column, width }: &Slot<'a>| {
+        let text = text(column);
+        let padding = " ".repeat(width.saturating_sub(text.width()));
+        if column.is_words { format!("{text}{padding}") } else { format!("{padding}{text}") }
     };
-    let lowered = |title: &str| "\n".repeat(height - title.lines().count()) + title;
-    let mut grid = comfy_table::Table::new();
-    grid.load_style(presets::NOTHING).set_header(kept.iter().map(|(it, _)| lowered(&it.title)));
-    for row in 0..table.rows() {
-        grid.add_row(kept.iter().map(|(it, _)| it.cells[row].as_deref().unwrap_or(Table::ABSENT)));
-    }
-    for (index, (drawn, (column, _))) in grid.column_iter_mut().zip(&kept).enumerate() {
-        drawn.set_padding((if index == 0 { 0 } else { GAP }, 0));
-        let alignment = if column.is_words { CellAlignment::Left } else { CellAlignment::Right };
-        drawn.set_cell_alignment(alignment);
-    }
-    let mut header = grid.lines().collect_vec();
-    let body = header.split_off(header.len() - table.rows());
-    (header, body)
+    slots.iter().map(padded).join(GAP)
+}
+
+fn header(slots: &[Slot]) -> Vec<String> {
+    let span = |spanned: &[Slot]| match &spanned[0].column.span {
+        None => " ".repeat(width(spanned)),
+        Some(title) => match width(spanned) - title.width() {
+            0 => title.clone(),
+            spare => format!("{title} {}", "─".repeat(spare - 1)),
+        },
+    };
+    let has_spans = slots.iter().any(|slot| slot.column.span.is_some());
+    let spans = has_spans.then(|| slots.chunk_by(share_a_span).map(span).join(GAP));
+    let height = slots.iter().map(|slot| slot.column.title.lines().count()).max().unwrap_or(0);
+    let titles = (0..height)
+        .rev()
+        .map(|above| line(slots, |column| column.title.lines().nth_back(above).unwrap_or("")));
+    spans.into_iter().chain(titles).collect()
 }
 
 pub fn facts(page: &mut Page, rows: &[[String; 3]]) {

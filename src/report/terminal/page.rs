@@ -4,13 +4,14 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 use textwrap::{Options, WordSplitter};
 
+use crate::report::document::{Document, Weight};
+
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
-pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
-const INDENT: &str = "  ";
-
+#[derive(Clone)]
 pub struct Page {
     columns: usize,
     text: String,
@@ -25,9 +26,17 @@ impl Page {
         Self { columns, text: String::new() }
     }
 
-    /// The columns that are left after the indent.
-    pub fn room(&self) -> usize {
-        self.columns - INDENT.len()
+    /// An empty page of the same width, to try a part out on.
+    pub fn blank(&self) -> Self {
+        Self::new(self.columns)
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    pub fn lines(&self) -> usize {
+        self.text.lines().count()
     }
 
     pub fn finish(self) -> String {
@@ -41,30 +50,71 @@ impl Page {
         }
     }
 
+    /// Adds `part` after an empty line.
+    pub fn append(&mut self, part: Self) {
+        self.gap();
+        self.text += &part.text;
+    }
+
     pub fn heading(&mut self, text: &str) {
         self.gap();
-        for line in textwrap::wrap(text, self.columns) {
-            self.text += &(styled(BOLD, &line) + "\n");
-        }
+        self.paragraph(BOLD, text);
     }
 
     /// A line that is known to fit.
     pub fn line(&mut self, style: Style, text: &str) {
-        self.text += &format!("{INDENT}{}\n", styled(style, text.trim_end()));
+        self.text += &(styled(style, text.trim_end()) + "\n");
+    }
+
+    fn wrapped(&mut self, style: Style, text: &str, options: Options) {
+        // Flags and words such as "memory-bound" stay whole.
+        for line in textwrap::wrap(text, options.word_splitter(WordSplitter::NoHyphenation)) {
+            self.line(style, &line);
+        }
     }
 
     pub fn paragraph(&mut self, style: Style, text: &str) {
-        // Flags and words such as "memory-bound" stay whole.
-        let options = Options::new(self.room()).word_splitter(WordSplitter::NoHyphenation);
-        for line in textwrap::wrap(text, options) {
-            self.line(style, &line);
+        self.wrapped(style, text, Options::new(self.columns));
+    }
+
+    pub fn bullet(&mut self, text: &str) {
+        let options = Options::new(self.columns).initial_indent("- ").subsequent_indent("  ");
+        self.wrapped(PLAIN, text, options);
+    }
+
+    /// One paragraph, unless there are none.
+    pub fn sentences(
+        &mut self,
+        style: Style,
+        sentences: impl IntoIterator<Item: std::fmt::Display>,
+    ) {
+        let text = sentences.into_iter().join(" ");
+        if !text.is_empty() {
+            self.paragraph(style, &text);
         }
+    }
+
+    /// The first `in_full` warnings get a paragraph each. The rest share one, in brief.
+    pub fn warnings(&mut self, document: &Document, in_full: usize) {
+        let mut warnings = document.notes_of(Weight::Warning);
+        let whole = warnings.by_ref().take(in_full).map(|note| note.in_full()).collect_vec();
+        let brief = warnings.map(|note| &note.brief).join(" ");
+        for text in whole.iter().chain([&brief]).filter(|text| !text.is_empty()) {
+            self.paragraph(WARNING, &format!("Warning: {text}"));
+        }
+    }
+
+    /// The first of `sentences` is bold.
+    pub fn answer(&mut self, sentences: &[String], separator: &str) {
+        let Some((first, rest)) = sentences.split_first() else { return };
+        let first = styled(BOLD, &format!("Verdict: {first}"));
+        self.paragraph(PLAIN, &[&first].into_iter().chain(rest).join(separator));
     }
 
     /// Items side by side, on as many lines as it takes to keep each whole.
     pub fn flow(&mut self, items: impl Iterator<Item = String>) {
         const GAP: &str = "   ";
-        let room = self.room();
+        let room = self.columns;
         let lines = items.coalesce(|line, item| match format!("{line}{GAP}{item}") {
             longer if textwrap::core::display_width(&longer) <= room => Ok(longer),
             _ => Err((line, item)),

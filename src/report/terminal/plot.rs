@@ -8,7 +8,7 @@ use super::page::{BOLD, DIM, PLAIN, Page, styled};
 use crate::report::chart::{
     self, Annotation, Hue, Limit, Marker, Panel, Scale, Series, Spot, Trace,
 };
-use crate::units::three_digits;
+use crate::report::words;
 
 const ROWS: usize = 20;
 /// Room for the longest tick label.
@@ -59,35 +59,24 @@ fn uncrowded(panel: &Panel) -> Panel {
     panel
 }
 
-pub fn draw(page: &mut Page, heading: &str, chart: &chart::Plot) {
+/// One panel of `chart`.
+pub fn draw(page: &mut Page, heading: &str, chart: &chart::Plot, full: &Panel) {
     let is_log = [&chart.x, &chart.y].iter().all(|axis| axis.scale != Scale::Linear);
     let scales = if is_log { " (log-log)" } else { "" };
-    for full in &chart.panels {
-        let panel = &uncrowded(full);
-        let which = panel.heading.as_ref().map(|heading| format!(" on {heading}"));
-        page.heading(&format!("{heading}{}{scales}", which.unwrap_or_default()));
-        let columns = page.room() - TICK_WIDTH - 2;
-        let mut plot = Plot { chart, columns, canvas: Canvas::new(columns, ROWS) };
-        let crowded_out = plot.paint(panel);
-        plot.print(page);
-        let key = |one: &Series| {
-            format!("{} {}", styled(style(one), &glyph(chart, one).to_string()), one.name())
-        };
-        page.flow(panel.series.iter().map(key));
-        for Annotation { at, text, .. } in crowded_out {
-            let [x, y] = [at.x, at.y].map(three_digits);
-            page.paragraph(PLAIN, &format!("At ({x}, {y}): {text}"));
-        }
-        if panel.limits.len() + panel.series.len() < full.limits.len() + full.series.len() {
-            page.paragraph(DIM, "The page has the lines that would not be legible here.");
-        }
-        if let [first, _, ..] = &panel.series[..] {
-            let mut labels = first.marks.iter().flat_map(|mark| &mark.label);
-            let is_numbered = labels.any(|label| label.starts_with(char::is_numeric));
-            let numbers = is_numbered.then(|| format!(" Numbers belong to {}.", first.name()));
-            let numbers = numbers.unwrap_or_default();
-            page.paragraph(DIM, &format!("Marks on one spot hide each other.{numbers}"));
-        }
+    let panel = &uncrowded(full);
+    let which = panel.heading.as_ref().map(|heading| format!(": {heading}"));
+    page.heading(&format!("{heading}{}{scales}", which.unwrap_or_default()));
+    let columns = page.columns() - TICK_WIDTH - 2;
+    let mut plot = Plot { chart, columns, canvas: Canvas::new(columns, ROWS) };
+    plot.paint(panel);
+    plot.print(page);
+    let key = |one: &Series| {
+        let name = words::clip(&one.name(), columns);
+        format!("{} {name}", styled(style(one), &glyph(chart, one).to_string()))
+    };
+    page.flow(panel.series.iter().map(key).unique());
+    if panel.limits.len() + panel.series.len() < full.limits.len() + full.series.len() {
+        page.paragraph(DIM, "The page has the lines that would not be legible here.");
     }
 }
 
@@ -107,8 +96,7 @@ impl Plot<'_> {
         }
     }
 
-    /// Returns the annotations that found no room.
-    fn paint<'p>(&mut self, panel: &'p Panel) -> Vec<&'p Annotation> {
+    fn paint(&mut self, panel: &Panel) {
         for limit in &panel.limits {
             let (pitch, style) = if limit.is_roof { (0.25, PLAIN) } else { (1.5, DIM) };
             let style = limit.hue.map_or(style, colour);
@@ -130,10 +118,9 @@ impl Plot<'_> {
             }
         }
         panel.limits.iter().for_each(|limit| self.name_limit(limit));
-        let crowded_out = panel.annotations.iter().filter(|it| !self.annotate(it)).collect();
+        panel.annotations.iter().for_each(|annotation| self.annotate(annotation));
         self.name_floor(panel);
         self.number(panel.series.first());
-        crowded_out
     }
 
     /// A line that has no markers. Its glyph stands on it here and there, to say whose it is.
@@ -158,8 +145,8 @@ impl Plot<'_> {
         starts.into_iter().any(|start| self.canvas.write(start, text, style))
     }
 
-    /// As close to its spot as there is room, with an arrow that points at it.
-    fn annotate(&mut self, Annotation { at, text, above, .. }: &Annotation) -> bool {
+    /// As close to its spot as there is room, with an arrow that points at it. Without room it is left out.
+    fn annotate(&mut self, Annotation { at, text, above, .. }: &Annotation) {
         let at = self.position(*at);
         let back = -(text.chars().count() as f64 + 1.0);
         let vertical = |down: f64| {
@@ -176,7 +163,7 @@ impl Plot<'_> {
                 &words,
                 BOLD,
             )
-        })
+        });
     }
 
     /// Above its line if there is room. Otherwise its name alone goes on the line itself.

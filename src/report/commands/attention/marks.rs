@@ -8,7 +8,8 @@ use crate::format::Format;
 use crate::record::{Phase, Record};
 use crate::report::attention::Case;
 use crate::report::chart::{self, Annotation, Trace};
-use crate::report::roofline_chart::{Work, position, styled};
+use crate::report::figures::Work;
+use crate::report::roofline_chart::{Plotted, position, styled};
 use crate::report::series::{Group, Role};
 
 /// More names than this would bury the marks. The legend still tells the rest apart.
@@ -23,7 +24,8 @@ pub fn series(group: &Group) -> Vec<chart::Series> {
     let described = kinds.map(|(_, all)| {
         let cases = all.iter().flat_map(|series| series.points()).filter_map(Case::of);
         let mark = |case: Case| {
-            let mut mark = Work::of(case.point, group.roofs).mark(&case.full_name());
+            let work = Work::of(case.point, group.roofs);
+            let mut mark = Plotted::new(work, Some(case.point.batch)).mark(&case.full_name());
             let track = format!(
                 "{}: {}, context {}",
                 case.phase(),

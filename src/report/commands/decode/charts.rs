@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::tables::Climb;
-use crate::record::{Phase, Record};
-use crate::report::batch_charts::{self, Ladder};
+use crate::record::{Claim, Phase};
+use crate::report::batching::charts::{self, Line};
+use crate::report::batching::{Curve, FreeBatch};
 use crate::report::chart::{Annotation, Chart, Hue, Mark, Marker, Series};
-use crate::report::roofline_chart::{self, position};
+use crate::report::roofline_chart::{self, View, position};
 use crate::report::series::Group;
 use crate::report::steps::Step;
 
@@ -50,51 +50,52 @@ pub fn roofline(title: &str, groups: &[Group]) -> Chart {
                 steps[0].is_plain_decode() && (index == 0 || group.series.len() <= MOST_NUMBERED);
             let marks = steps.iter().map(|step| {
                 let batch = step.point.batch;
-                let is_numbered = has_numbers && (steps.len() < 12 || batch.is_power_of_two());
+                let is_numbered = has_numbers
+                    && !step.point.extra
+                    && (steps.len() < 12 || batch.is_power_of_two());
                 Mark { label: is_numbered.then(|| batch.to_string()), ..step.mark(group.roofs) }
             });
             Series { marks: marks.collect(), ..style }
         });
         let ends = group.steps().unique_by(|steps| steps[0].model.phase).map(|steps| {
             let (step, text) = match steps[0].model.phase {
-                Phase::Decode => (steps[0], format!("decode, {}", steps[0].sequences())),
+                Phase::Decode => (steps[0], format!("decode, batch {}", steps[0].point.batch)),
                 Phase::Prefill => (steps[0], format!("prefill of {}", steps[0].model.new_tokens)),
             };
             Annotation {
                 at: position(step.point),
                 text,
-                figures: Some(format!("{} tokens/s in {}", step.total_speed(), step.point.format)),
+                figures: Some(format!("{} tokens/s in {}", step.throughput(), step.point.format)),
                 above: step.model.phase == Phase::Decode,
             }
         });
-        (series.collect(), ends.collect())
+        View { series: series.collect(), annotations: ends.collect(), ..View::of(group) }
     });
-    let note = "Each mark is a whole step, and numbers are sequences. Its operators lie under \
-                different roofs, so it may not be able to reach the one above it.";
-    Chart { note: Some(note.into()), ..chart }
+    let mixed = " A step's operators lie under different roofs, so it may not be able to reach the \
+                 one above it.";
+    let note = "Each mark is a whole step, and numbers are batch sizes.";
+    Chart { note: Some(note.into()), footnote: chart.footnote + mixed, ..chart }
 }
 
-pub fn against_batch(record: &Record, groups: &[Group]) -> Vec<Chart> {
-    let knees = Climb::all(record).filter(|climb| climb.found.limit.is_some());
-    let knees = knees.map(|climb| climb.paying().point).collect_vec();
-    let panels = groups.iter().map(|group| {
+pub fn against_batch<'a>(groups: &[Group<'a>], curves: &[Curve]) -> Vec<Chart> {
+    let lines = |group: &Group<'a>| {
         let plain = styled(group).into_iter().filter(|(steps, _)| steps[0].is_plain_decode());
-        let ladders = plain.map(|(steps, style)| {
+        let lines = plain.map(|(steps, style)| {
             let least = |step: &Step| (step.point.batch as f64, step.least_time(group.roofs));
-            let knee =
-                steps.iter().find(|step| knees.iter().any(|it| std::ptr::eq(*it, step.point)));
-            let named = |step: &Step| {
-                let batch = step.point.batch;
-                (batch as f64, format!("context {} pays up to {batch}", step.model.context))
+            let curve = curves.iter().find(|curve| std::ptr::eq(curve.first(), steps[0].point));
+            let free = curve.and_then(|curve| curve.free).filter(|it| it.claim == Claim::Holds);
+            let name = |free: FreeBatch| {
+                let name = format!("{}: free batch {}", steps[0].series_size(), free.figure()?);
+                Some((free.batch? as f64, name))
             };
-            Ladder {
+            Line {
                 style,
                 points: steps.iter().map(|step| step.point).collect(),
                 predicted: steps.iter().map(least).collect(),
-                knee: knee.map(named),
+                knee: free.and_then(name),
             }
         });
-        ((groups.len() > 1).then(|| group.threads()), ladders.collect())
-    });
-    batch_charts::describe(&panels.collect_vec(), "sequences", "tokens")
+        lines.collect()
+    };
+    charts::describe(groups, lines, "batch (sequences)", "tokens")
 }

@@ -1,5 +1,6 @@
 //! The report of `decode`.
 
+mod answer;
 mod charts;
 mod operators;
 mod sheets;
@@ -7,66 +8,69 @@ mod speculation;
 mod tables;
 #[cfg(test)]
 mod tests;
-mod verdict;
 
 use itertools::{Itertools, chain};
 
-use crate::record::Record;
-use crate::report::chart::Chart;
+use crate::record::{Payoff, Record};
+use crate::report::batching::{Curve, FreeBatch};
 use crate::report::document::Document;
-use crate::report::series::Group;
-use crate::report::verdict::{beside_a_gpu, caveats, headline, passages};
-use crate::report::{machine, notices, series, words};
+use crate::report::series::{self, Group};
+use crate::report::steps::{Step, scaling};
+use crate::report::{machine, notes, words};
 
 pub fn describe(record: &Record) -> Document {
     let groups = series::groups(record);
-    let headline = headline(
-        record,
-        &speculation::headline(record, &groups).unwrap_or_else(|| verdict::headline(record)),
-    );
-    let notices = chain!(speculation::notices(record), notices::find(record)).collect_vec();
-    let in_full = || notices.iter().map(|notice| notice.in_full.clone());
-    let answer = |group: &_| speculation::lead(record, group, verdict::passages(record, group));
-    let closing = chain!(in_full(), beside_a_gpu(&groups, "batch sizes"));
-    let name = record.model.as_ref().map(|model| words::long_name(&model.name));
-    Document {
-        subtitle: machine::subtitle(record, &groups, name),
-        caveats: chain!(caveats(record), notices.iter().map(|it| it.in_brief.clone())).collect(),
-        verdict: passages(record, &groups, answer, closing),
+    let curves = curves(record, &groups);
+    let headline = notes::headline(record, &answer::headline(&groups, &curves));
+    let plain = Document {
+        machine: machine::line(record, &groups),
+        workload: record.model.as_ref().map(|model| words::long_name(&model.name)),
+        summary: tables::summary(record, &groups, &curves),
+        answer: answer::sentences(record, &groups, &curves),
+        notes: notes::of_run(record),
+        rounds: notes::rounds(&record.roofs),
         sections: chain!(
             machine::sections(record, &groups),
             tables::model(record),
-            tables::steps(record, &groups, in_full()),
-            tables::scaling(record),
+            tables::steps(&groups),
+            tables::scaling(record, &curves),
             operators::sections(&groups),
-            speculation::sections(record, &groups),
         )
         .collect(),
         charts: chain!(
-            rooflines(record, &headline, &groups),
-            speculation::speed_ups(record, &groups),
+            [charts::roofline(&headline, &groups)],
             operators::charts(&groups),
-            charts::against_batch(record, &groups),
+            charts::against_batch(&groups, &curves),
         )
         .collect(),
-        sheets: chain!(
-            [sheets::points(record), sheets::operators(record)],
-            speculation::sheet(record)
-        )
-        .collect(),
+        sheets: vec![sheets::points(record), sheets::operators(record)],
         headline,
-    }
+    };
+    speculation::lead(record, &groups, plain)
 }
 
-/// The roofline of speculation comes first, if there is one.
-fn rooflines(record: &Record, headline: &str, groups: &[Group]) -> Vec<Chart> {
-    let Some(first) = speculation::roofline(record, headline, groups) else {
-        return vec![charts::roofline(headline, groups)];
+/// One for each series of plain decode. Each is named by what sets it apart.
+fn curves<'a>(record: &'a Record, groups: &[Group<'a>]) -> Vec<Curve<'a>> {
+    let decodes =
+        |group: &Group<'a>| group.steps().filter(|it| it[0].is_plain_decode()).collect_vec();
+    let one_storage = groups.iter().flat_map(decodes).map(|it| it[0].storage()).all_equal();
+    let curve = |group: &Group<'a>, steps: Vec<Step<'a>>| {
+        let (first, threads) = (steps[0], series::on_threads(groups, group));
+        let (storage, context) = (first.storage(), first.series_size());
+        let found = scaling(record, first.point);
+        let paying = found.filter(|it| matches!(it.payoff, Payoff::Stops | Payoff::Lasts));
+        Curve {
+            name: format!("{}{threads}", first.series_name()),
+            setting: match one_storage {
+                true => format!("at {context}{threads}"),
+                false => format!("in {storage} at {context}{threads}"),
+            },
+            roofs: group.roofs,
+            points: steps.iter().map(|step| step.point).collect(),
+            free: found.map(|found| FreeBatch::of_model(record, found)),
+            quoted: paying.iter().flat_map(|it| [it.paying_batch, 2 * it.paying_batch]).collect(),
+        }
     };
-    let heading = "Roofline of the plain steps";
-    let plain = charts::roofline(heading, groups);
-    vec![
-        first,
-        Chart { name: "plain-roofline", heading: heading.into(), in_terminal: false, ..plain },
-    ]
+    let all = groups.iter().flat_map(|group| decodes(group).into_iter().map(move |it| (group, it)));
+    all.map(|(group, steps)| curve(group, steps)).collect()
 }

@@ -6,15 +6,12 @@ use crate::model::Role;
 use crate::record::{OperatorTime, Phase};
 use crate::report::chart::{Annotation, Bar, Bars, Body, Chart, Hue, Marker, Series, evenly};
 use crate::report::document::Need::{Essential, Extra, Useful};
-use crate::report::document::{Block, Reach, Section, Table};
-use crate::report::roofline_chart::{self, Work};
-use crate::report::series::Group;
+use crate::report::document::{Block, Section, Table};
+use crate::report::roofline_chart::{self, Plotted, View};
+use crate::report::series::{self, Group};
 use crate::report::steps::{self, Step};
-use crate::report::words;
+use crate::report::{figures, machine, words};
 use crate::units::three_digits;
-
-const NO_FLOPS: &str = "Only products and attention earn FLOPs. The other operators work on \
-    activations that stay in cache, so nearly all their time is overhead.";
 
 /// Of the first storage: the lightest decode step, the heaviest, and the longest prefill.
 fn telling<'a>(group: &Group<'a>) -> Vec<Step<'a>> {
@@ -28,57 +25,41 @@ fn telling<'a>(group: &Group<'a>) -> Vec<Step<'a>> {
     ends.into_iter().flatten().unique_by(|step| step.name()).collect()
 }
 
-/// The group that is quoted where there is room for one.
-fn widest<'g, 'a>(groups: &'g [Group<'a>]) -> Option<&'g Group<'a>> {
-    groups.iter().filter(|group| !group.series.is_empty()).max_by_key(|group| group.roofs.threads)
-}
-
 pub fn sections(groups: &[Group]) -> Vec<Section> {
-    let section = |group: &Group, which: &str, steps: Vec<Step>| {
-        let heading = format!("Operators of {which}, on {}", group.threads());
-        Section::new(heading, [table(steps), Block::Note(NO_FLOPS.into())])
-    };
-    let few =
-        widest(groups).map(|it| section(it, "a few steps", telling(it)).only_in(Reach::Terminal));
-    let all = groups.iter().filter(|group| !group.series.is_empty());
-    let all = all
-        .map(|it| section(it, "every step", it.steps().flatten().collect()).only_in(Reach::Page));
-    chain!(few, all).collect()
+    machine::tables("The operators of every step", groups, |group| [table(group)])
 }
 
-fn table(steps: Vec<Step>) -> Block {
-    let runs = steps.into_iter().map(|step| {
+fn table(group: &Group) -> Block {
+    let runs = group.steps().flatten().map(|step| {
         let caption = format!("{}: {}", step.name(), step.marked(step.point.seconds));
         (caption, step.model.operators.iter().map(|operator| (step, operator)).collect())
     });
-    let roofed =
-        |operator: &OperatorTime, cell: String| steps::has_intensity(operator).then_some(cell);
+    let work = |operator| steps::work(operator, group.roofs);
     Table::captioned::<(Step, &OperatorTime)>(runs)
         .words("operator", Essential, |(_, it)| it.name.to_string())
         .figures("time", Essential, |(_, it)| it.seconds.to_string())
         .figures("of\nstep", Useful, |(step, it)| {
-            format!("{:.0}%", 100.0 * (it.seconds / step.point.seconds))
+            format!("{:.0}%", 100.0 * figures::ratio(it.seconds, step.point.seconds))
         })
         .figures("bytes", Essential, |(_, it)| {
             (it.cost.bytes.0 > 0).then(|| it.cost.bytes.to_string())
         })
-        .figures("FLOPs", Essential, |(_, it)| roofed(it, words::prefixed(it.cost.flops.0, "")))
-        .figures("of\nroof", Useful, |(_, it)| roofed(it, words::percent(it.efficiency)))
-        .figures("bound", Essential, |(_, it)| roofed(it, it.bound.to_string()))
+        .figures("FLOPs", Essential, |(_, it)| work(it).map(|_| words::prefixed(it.cost.flops.0)))
+        .figures("of\nroof", Useful, |(_, it)| Some(work(it)?.share().to_string()))
+        .figures("bound", Essential, |(_, it)| Some(work(it)?.bound().to_string()))
         .figures("overhead", Useful, |(_, it)| steps::overhead(it).to_string())
-        .figures("FLOP\n/byte", Extra, |(_, it)| roofed(it, three_digits(it.cost.intensity().0)))
+        .figures("FLOP\n/byte", Extra, |(_, it)| Some(three_digits(work(it)?.cost.intensity().0)))
         .block()
 }
 
 pub fn charts(groups: &[Group]) -> Vec<Chart> {
-    let Some(group) = widest(groups) else { return vec![] };
+    let group = series::widest(groups);
     let telling = telling(group);
     let heaviest = telling.iter().rfind(|step| step.is_plain_decode()).or(telling.first());
-    let on_threads =
-        if groups.len() > 1 { format!(", on {}", group.threads()) } else { String::new() };
+    let on_threads = series::on_threads(groups, group);
     let charts = chain!(
         heaviest.map(|&step| on_roofline(group, step)),
-        telling.first().map(|&step| times(step)),
+        telling.first().map(|&step| times(group, step)),
         (group.steps().flatten().count() > 1).then(|| shares(group)),
     );
     let named = |chart: Chart| {
@@ -92,15 +73,11 @@ pub fn charts(groups: &[Group]) -> Vec<Chart> {
 fn on_roofline(group: &Group, member: Step) -> Chart {
     let steps = group.steps().flatten().filter(|it| it.series_name() == member.series_name());
     let placed = steps.flat_map(|step| {
-        let operators = step.model.operators.iter().filter(|it| steps::has_intensity(it));
-        operators.map(
-            move |&OperatorTime { name, arithmetic, cost, seconds, efficiency, .. }| {
-                let roofline = group.roofs.roofline(arithmetic, None);
-                let batch = step.is_plain_decode().then_some(step.point.batch);
-                let work = Work { cost, seconds, roofline, efficiency, batch };
-                (name, work.mark(&format!("{name} ({})", step.name())))
-            },
-        )
+        step.model.operators.iter().filter_map(move |operator @ &OperatorTime { name, .. }| {
+            let batch = step.is_plain_decode().then_some(step.point.batch);
+            let plotted = Plotted::new(steps::work(operator, group.roofs)?, batch);
+            Some((name, plotted.mark(&format!("{name} ({})", step.name()))))
+        })
     });
     let by_role =
         placed.into_group_map().into_iter().sorted_by_key(|(role, _)| (role.attends(), *role));
@@ -117,24 +94,25 @@ fn on_roofline(group: &Group, member: Step) -> Chart {
             above: false,
         });
     let heading = format!("Operators on the roofline: {}", member.series_name());
-    let chart = roofline_chart::measured(&heading, std::slice::from_ref(group), |_| {
-        (series.clone(), attention.iter().cloned().collect())
+    let chart = roofline_chart::measured(&heading, std::slice::from_ref(group), |group| View {
+        series: series.clone(),
+        annotations: attention.iter().cloned().collect(),
+        ..View::of(group)
     });
     let note = series
         .iter()
         .any(|series| series.marks.len() > 1 && member.is_plain_decode())
-        .then(|| "Products move right as sequences are added. Attention stays where it is.".into());
+        .then(|| "Matmuls move right as sequences are added. Attention stays where it is.".into());
     Chart { name: "operator-roofline", heading, note, ..chart }
 }
 
-fn times(step: Step) -> Chart {
+fn times(group: &Group, step: Step) -> Chart {
     let slowest_first =
         step.model.operators.iter().sorted_by(|a, b| b.seconds.0.total_cmp(&a.seconds.0));
     let bars = slowest_first.map(|operator| {
         let overhead = steps::overhead(operator).0.max(0.0);
-        let share = steps::has_intensity(operator).then(|| {
-            format!(", {} of its {} roof", words::percent(operator.efficiency), operator.bound)
-        });
+        let share = steps::work(operator, group.roofs)
+            .map(|work| format!(", {} of its {} roof", work.share(), work.bound()));
         Bar {
             name: operator.name.to_string(),
             lengths: vec![(operator.seconds.0 - overhead) * 1e3, overhead * 1e3],

@@ -1,14 +1,32 @@
 //! The model, its steps, and what batching bought.
 
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 
-use crate::record::{Limit, Phase, Record, Scaling};
+use crate::record::{Limit, Payoff, Phase, Record};
+use crate::report::batching::{Curve, tables};
 use crate::report::document::Need::{Essential, Extra, Useful};
-use crate::report::document::{self, Block, Section, Table};
-use crate::report::series::Group;
-use crate::report::steps::Step;
+use crate::report::document::{Block, Draft, Section, Summary, Table};
+use crate::report::figures::Work;
+use crate::report::series::{self, Group};
+use crate::report::steps::{self, Step};
 use crate::report::{machine, words};
 use crate::units::three_digits;
+
+pub fn summary(record: &Record, groups: &[Group], curves: &[Curve]) -> Summary {
+    let name = record.model.as_ref().map_or("the model".into(), |it| words::name(&it.name));
+    let source = series::source(record);
+    if curves.is_empty() {
+        let group = series::widest(groups);
+        let table = Table::of(group.steps().flatten()).key("format", |row| row.storage());
+        let heading = format!("{source} prefill of {name}{}", series::on_threads(groups, group));
+        return figures(group, Phase::Prefill, table).summary(heading);
+    }
+    let heading = format!("{source} decode of {name}; a step is the time per output token");
+    match tables::by_batch(curves, Essential) {
+        Some(table) => table.summary(heading),
+        None => tables::by_curve(curves).summary(heading),
+    }
+}
 
 pub fn model(record: &Record) -> Option<Section> {
     let model = record.model.as_ref()?;
@@ -30,100 +48,62 @@ pub fn model(record: &Record) -> Option<Section> {
     Some(Section::new("Model", lines.into_iter().flatten().map(Block::Text)))
 }
 
-/// The `notices` stand above the speeds.
-pub fn steps(
-    record: &Record,
-    groups: &[Group],
-    notices: impl Iterator<Item = String>,
-) -> Vec<Section> {
-    let steps = || record.points.iter().filter_map(Step::of);
-    let notes = document::notes([
-        (
-            true,
-            "Footprint is the weights and the KV cache. A step's share of roof holds each operator \
-                against its own roofs, and overhead is the time that no roof explains.",
-        ),
-        (
-            steps().any(|step| step.model.experts_touched.is_some()),
-            "Experts are those that got a token, as the mean over the routed layers.",
-        ),
-    ]);
-    let mut sections = machine::tables("steps", groups, |group| table(group, Phase::Decode), notes);
-    for (section, group) in
-        sections.iter_mut().zip(groups.iter().filter(|it| !it.series.is_empty()))
-    {
-        section.blocks.insert(1, table(group, Phase::Prefill));
-        section.blocks.retain(|block| !matches!(block, Block::Table(table) if table.rows() == 0));
-    }
-    if let Some(first) = sections.first_mut() {
-        first.blocks.splice(..0, notices.map(Block::Notice));
-    }
-    sections
+/// The speed of every step, and then how near it comes to the roofs.
+pub fn steps(groups: &[Group]) -> Vec<Section> {
+    let speeds = machine::tables("Every step", groups, |group| {
+        let tables = [Phase::Decode, Phase::Prefill].map(|phase| {
+            figures(group, phase, by_series(group, |step| step.model.phase == phase)).block()
+        });
+        tables.into_iter().filter(|table| table.rows() > 0)
+    });
+    let shares = machine::tables("Every step against the roofs", groups, |it| [utilisation(it)]);
+    speeds.into_iter().interleave(shares).collect()
 }
 
-fn table(group: &Group, phase: Phase) -> Block {
-    let runs =
-        group.steps().filter(|steps| steps[0].model.phase == phase).map(|steps| match phase {
-            Phase::Decode => (format!("Decode: {}", steps[0].series_name()), steps),
-            Phase::Prefill => (format!("Prefill: {}", steps[0].storage()), steps),
-        });
+fn by_series<'a>(group: &Group<'a>, is_wanted: impl Fn(Step) -> bool) -> Draft<Step<'a>> {
+    let wanted = group.steps().filter(|steps| is_wanted(steps[0]));
+    Table::captioned(wanted.map(|steps| (steps[0].series_name(), steps)))
+}
+
+fn figures<'a>(group: &Group, phase: Phase, table: Draft<Step<'a>>) -> Draft<Step<'a>> {
     let all_fit = group.steps().flatten().all(|step| step.model.fits);
-    let table = Table::captioned(runs);
     let table = match phase {
         Phase::Decode => table
-            .figures("sequences", Essential, |row| row.point.batch.to_string())
-            .figures("step", Essential, |row| row.marked(row.point.seconds))
-            .figures("tokens/s\neach", Essential, |row| row.speed_of_each()),
+            .figures("batch", Essential, |row| row.point.batch.to_string())
+            .figures("time per\noutput token", Essential, |row| row.marked(row.point.seconds))
+            .figures("tokens/s\neach", Useful, |row| {
+                row.marked(three_digits(row.model.tokens_per_second_per_sequence))
+            }),
         Phase::Prefill => table
             .figures("prompt", Essential, |row| row.model.new_tokens.to_string())
             .figures("time to\nfirst token", Essential, |row| row.marked(row.point.seconds)),
     };
     table
-        .figures("tokens/s\nin total", Essential, |row| row.total_speed())
+        .figures("tokens/s\nin total", Essential, |row| row.throughput())
+        .figures("ceiling\ntokens/s", Essential, |row| three_digits(row.ceiling(group.roofs)))
+        .figures("of\nroof", Essential, |row| row.share_of_roof(group.roofs).to_string())
+        .figures("footprint", Essential, |row| row.model.footprint_bytes.to_string())
         .figures("fits", Essential, |row| {
             (!all_fit).then(|| if row.model.fits { "yes" } else { "no" }.into())
         })
-        .figures("footprint", Essential, |row| row.model.footprint_bytes.to_string())
         .figures("experts", Essential, |row| row.model.experts_touched.map(three_digits))
-        .figures("of\nroof", Essential, |row| words::percent(row.point.efficiency))
-        .figures("bound", Useful, |row| row.point.bound.to_string())
+}
+
+fn utilisation(group: &Group) -> Block {
+    let work = |row: &Step| Work::of(row.point, group.roofs);
+    by_series(group, |_| true)
+        .figures("new\ntokens", Essential, |row| {
+            (row.point.batch * row.model.new_tokens).to_string()
+        })
+        .figures("FLOP\n/byte", Useful, |row| three_digits(row.point.cost.intensity().0))
+        .figures("GB/s", Useful, |row| words::giga(row.point.bandwidth().0))
+        .figures("MBU", Essential, |row| work(row).mbu().to_string())
+        .figures("GFLOP/s", Useful, |row| words::giga(row.point.flop_rate().0))
+        .figures("MFU", Essential, |row| work(row).mfu().to_string())
+        .figures("bound", Essential, |row| row.point.bound.to_string())
         .figures("overhead", Useful, |row| row.model.overhead_seconds.to_string())
-        .figures("spread", Useful, |row| words::spread(row.point.spread))
-        .figures("FLOP\n/byte", Extra, |row| three_digits(row.point.cost.intensity().0))
-        .figures("GB/s", Extra, |row| words::giga(row.point.bandwidth().0))
-        .figures("GFLOP/s", Extra, |row| words::giga(row.point.flop_rate().0))
+        .figures("spread", Extra, |row| words::spread(row.point.spread))
         .block()
-}
-
-/// A finding, with the steps that it is about. They are at least two.
-pub struct Climb<'a> {
-    pub found: &'a Scaling,
-    pub steps: Vec<Step<'a>>,
-}
-
-impl<'a> Climb<'a> {
-    pub fn all(record: &'a Record) -> impl Iterator<Item = Self> {
-        let climbs = record.findings.scaling.iter().map(|found| {
-            let steps = found.points.iter().filter_map(|&index| Step::of(&record.points[index]));
-            Self { found, steps: steps.collect() }
-        });
-        climbs.filter(|climb| climb.steps.len() > 1 && climb.first().is_plain_decode())
-    }
-
-    pub fn first(&self) -> Step<'a> {
-        self.steps[0]
-    }
-
-    /// The step at the last batch that paid.
-    pub fn paying(&self) -> Step<'a> {
-        let paying = self.steps.iter().find(|step| step.point.batch == self.found.paying_batch);
-        paying.copied().unwrap_or(self.first())
-    }
-
-    /// `batch`, as a floor if no larger one ran.
-    fn reach(&self, batch: usize) -> String {
-        words::at_least(batch, self.steps.iter().all(|step| step.point.batch <= batch))
-    }
 }
 
 pub fn limit_name(limit: Limit) -> &'static str {
@@ -136,26 +116,24 @@ pub fn limit_name(limit: Limit) -> &'static str {
     }
 }
 
-pub fn scaling(record: &Record) -> Option<Section> {
-    let climbs = Some(Climb::all(record).collect_vec()).filter(|climbs| !climbs.is_empty())?;
-    let threads = |row: &Climb| record.roofs[row.first().point.roofs].threads.to_string();
-    let table = Table::of(climbs)
-        .words("series", Essential, |row| row.first().series_name())
-        .figures("threads", Essential, |row| (record.roofs.len() > 1).then(|| threads(row)))
-        .figures("free\nup to", Useful, |row| row.found.free_batch.map(|batch| row.reach(batch)))
-        .figures("pays\nup to", Essential, |row| {
-            words::at_least(row.found.paying_batch, row.found.limit.is_none())
+pub fn scaling(record: &Record, curves: &[Curve]) -> Option<Section> {
+    let rows = curves.iter().filter(|curve| curve.points.len() > 1);
+    let rows = rows.filter_map(|curve| Some((curve, steps::scaling(record, curve.first())?)));
+    let table = Table::of(rows)
+        .words("series", Essential, |(curve, _)| curve.name.clone())
+        .figures("free\nbatch", Essential, |(curve, _)| curve.free?.figure())
+        .figures("pays\nup to", Essential, |(_, found)| {
+            let batch = words::with_range(found.paying_batch, found.paying_batch_range);
+            match found.payoff {
+                Payoff::Stops => Some(batch),
+                Payoff::Lasts => Some(format!("≥{batch}")),
+                Payoff::Untested => None,
+                Payoff::Inconclusive => Some("inconclusive".into()),
+            }
         })
-        .figures("gain", Useful, |row| words::times(row.found.gain))
-        .words("stopped by", Essential, |row| row.found.limit.map(|it| limit_name(it).into()))
-        .figures("most\nthat fit", Useful, |row| {
-            Some(row.found.largest_batch_that_fits?.to_string())
-        });
-    let note = format!(
-        "A batch is free while its step costs at most {} more than one sequence's. It pays while a \
-         doubling adds {} to the total speed.",
-        words::percent(crate::record::Batching::FREE - 1.0),
-        words::percent(Scaling::PAYS - 1.0),
-    );
-    Some(Section::new("Batching, in sequences", chain!([table.block(), Block::Note(note)])))
+        .words("limited by", Essential, |(_, found)| found.limit.map(|it| limit_name(it).into()))
+        .figures("of extra\ntime", Extra, |(_, found)| found.limit_share.map(words::percent))
+        .figures("most\nthat fit", Useful, |(_, it)| Some(it.largest_batch_that_fits?.to_string()))
+        .block();
+    (table.rows() > 0).then(|| Section::new("Batching, in sequences", [table]))
 }

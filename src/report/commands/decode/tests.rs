@@ -1,40 +1,38 @@
-use crate::record::{Command, Limit, ModelStep, Record};
-use crate::report::fixtures::{self, Decode, check, text};
+use crate::record::{Command, ModelStep, Payoff, Record};
+use crate::report::fixtures::{self, Decode, check, check_text, verbose};
 use crate::report::{self, commands, spreadsheet};
 use crate::units::{Bytes, Seconds};
 
 #[test]
-fn the_default_run_says_where_batching_stops_and_why() {
+fn the_default_run_says_how_far_batching_is_free_and_what_limits_it() {
     let said = [
-        "1.24B parameters, 16 layers of width 2048, GQA 32:8",
-        "At context 0 (q4_0), batching pays up to 16 sequences",
-        "Then compute is the limit",
-        "Then the KV cache is the limit",
-        "85% of the next batch's extra time",
-        "A prompt of 512 tokens (q4_0) takes",
-        "activation 40.0 µs 0% - - - - 40.0 µs",
+        "Measured decode of llama-3.2-1b; a step is the time per output token",
+        "nearly free up to batch 4 at context 0",
+        "The ridge is 43.8 FLOP/byte",
+        "then compute limits it",
+        "then the KV cache limits it",
+        "Time to first token is",
         "would not fit this machine at 1 of 15 steps",
     ];
-    check(&Decode::default().record(), &said, &["xtrapolated", "~", "trained", "stood in"]);
+    let record = Decode::default().record();
+    check(&record, &said, &["xtrapolated", "~", "trained", "stood in"]);
+    let said =
+        ["1.24B parameters, 16 layers of width 2048, GQA 32:8", "activation 40.0 µs 0% - - - -"];
+    check_text(&verbose(&record), &said, &[]);
 }
 
 #[test]
-fn what_stood_in_is_said_above_the_speeds_in_the_verdict_and_on_the_charts() {
+fn what_stood_in_is_said_on_the_screen_and_on_the_charts() {
     let record = Decode::strained();
-    let (text, slide) = (text(&record), report::svg(&record));
-    let notices = [
-        "Extrapolated from 2 of 16 layers.",
+    let caveats = [
+        "Figures marked ~ are extrapolated from 2 of 16 layers.",
         "A pool of 32 experts stood in for a layer's 128.",
         "The whole model would not fit this machine at 7 of 15 steps.",
         "A context of 262144 is past the 131072 that the model was trained on.",
         "The file is Q4_K_M; q4_0 stood in for it.",
     ];
-    for notice in notices {
-        assert!(text.find(notice).unwrap() < text.find("Decode: q4_0").unwrap(), "{notice}");
-        assert!(text.rfind(notice).unwrap() > text.find("Verdict").unwrap(), "{notice}");
-        assert!(fixtures::words_of(&slide).contains(notice), "{notice}");
-    }
-    check(&record, &["a step reads 8.0 with 1 sequence and 126 with 64 sequences", "gives ~"], &[]);
+    check(&record, &caveats, &["Measured"]);
+    check_text(&fixtures::words_of(&report::svg(&record)), &caveats, &[]);
 }
 
 #[test]
@@ -42,13 +40,15 @@ fn a_run_claims_no_more_than_it_saw() {
     let at = |batches: &[usize]| {
         Decode { batches: batches.into(), contexts: vec![0], ..Decode::default() }.record()
     };
-    check(&at(&[1, 2]), &["pays up to at least 2 sequences", "stop too soon"], &["the limit"]);
-    check(&at(&[8]), &["run several batches"], &["batching pays"]);
-    let mut record = at(&[64, 128]);
-    let found = &mut record.findings.scaling[0];
-    (found.limit, found.limit_share, found.largest_batch_that_fits) =
-        (Some(Limit::Memory), None, Some(70));
-    check(&record, &["does not pay beyond 64 sequences", "at most 70 of this context fit"], &[]);
+    check(&at(&[1, 2]), &["free up to at least batch 2", "by batch 2."], &["limits"]);
+    check(&at(&[8]), &["To find the free batch"], &["grows", "nearly free"]);
+    check(&at(&[64, 128]), &["compute limits throughput from batch 64 on"], &["grows"]);
+
+    let mut record = at(&[1, 2, 4, 8]);
+    record.findings.scaling[0].payoff = Payoff::Inconclusive;
+    check(&record, &["the limit of throughput inconclusive; try an idle machine"], &["grows"]);
+    record.points[4].preempted = true;
+    check(&record, &["Time to first token is inconclusive"], &[]);
 }
 
 #[test]

@@ -3,58 +3,58 @@
 use itertools::{Itertools, chain};
 use strum::VariantArray;
 
-use super::entrant::{Entrant, Field, Measure, tally};
+use super::runs::{Measure, Run, Runs, tally};
 use crate::format::Arithmetic;
 use crate::record::Point;
 use crate::report::chart::{
     Bar, Bars, Body, Chart, Hue, Mark, Marker, Panel, Plot, Scale, Series, Spot, Trace,
 };
-use crate::report::roofline_chart::{self, DeviceRoof, Skyline, View, Work};
+use crate::report::figures::Work;
+use crate::report::roofline_chart::{self, DeviceRoof, Plotted, Skyline, View};
 use crate::report::steps::Step;
 use crate::report::words;
 
 /// With more runs than this, three are drawn in colour and the rest in grey.
 const MOST_IN_COLOUR: usize = 6;
 
-pub fn describe(title: &str, field: &Field) -> Vec<Chart> {
-    let rankings = Measure::VARIANTS.iter().filter_map(|&measure| ranking(field, measure));
-    chain!([roofline(title, field)], balance(field), rankings).collect()
+pub fn describe(title: &str, runs: &Runs) -> Vec<Chart> {
+    let rankings = Measure::VARIANTS.iter().filter_map(|&measure| ranking(runs, measure));
+    chain!([roofline(title, runs)], balance(runs), rankings).collect()
 }
 
 /// The arithmetic that most runs lead with, if all have a roof for it.
-fn arithmetic(field: &Field) -> Arithmetic {
-    let leading = field.entrants.iter().filter_map(|it| Some(it.lead()?.first().arithmetic));
-    let all_have = |kind: &_| {
-        field.entrants.iter().all(|it| it.group.roofs.flops_per_second.contains_key(kind))
-    };
+fn arithmetic(runs: &Runs) -> Arithmetic {
+    let leading = runs.all.iter().filter_map(|it| Some(it.lead()?.first().arithmetic));
+    let all_have =
+        |kind: &_| runs.all.iter().all(|it| it.group.roofs.flops_per_second.contains_key(kind));
     tally(leading).first().map(|&(kind, _)| kind).filter(all_have).unwrap_or(Arithmetic::F32)
 }
 
-fn roofline(title: &str, field: &Field) -> Chart {
-    let arithmetic = arithmetic(field);
-    let ranked = field.ranked(Measure::Bandwidth).into_iter().map(|(it, _)| it).collect_vec();
+fn roofline(title: &str, runs: &Runs) -> Chart {
+    let arithmetic = arithmetic(runs);
+    let ranked = runs.ranked(Measure::Bandwidth).into_iter().map(|(it, _)| it).collect_vec();
     let is_crowd = ranked.len() > MOST_IN_COLOUR;
     let coloured = match ranked.len() {
         count if is_crowd => [0, count / 2, count - 1].map(|place| ranked[place]).into(),
-        _ => field.entrants.iter().collect_vec(),
+        _ => runs.all.iter().collect_vec(),
     };
-    let roofs = ranked.iter().map(|entrant| {
-        let index = coloured.iter().position(|it| it.name == entrant.name);
+    let roofs = ranked.iter().map(|run| {
+        let index = coloured.iter().position(|it| it.name == run.name);
         DeviceRoof {
-            name: field.marked_name(entrant),
+            name: runs.marked_name(run),
             hue: index.map_or(Hue::Grey, Hue::nth),
-            bandwidth: entrant.group.roofs.memory_bytes_per_second,
-            peak: entrant.group.roofs.flops_per_second.get(&arithmetic).copied(),
+            bandwidth: run.group.roofs.memory_bytes_per_second,
+            peak: run.group.roofs.flops_per_second.get(&arithmetic).copied(),
         }
     });
-    let series = coloured.iter().enumerate().map(|(index, entrant)| {
-        let name = field.marked_name(entrant);
-        let marks = marks(entrant, arithmetic);
+    let series = coloured.iter().enumerate().map(|(index, run)| {
+        let name = runs.marked_name(run);
+        let marks = marks(run, arithmetic);
         let trace = if marks.is_empty() { Trace::Line } else { Trace::Path };
         Series { trace, ..Series::new(name, Hue::nth(index), marks) }
     });
     let skyline = Skyline::of_devices(&roofs.collect_vec());
-    let view = View { heading: None, skyline, series: series.collect(), annotations: vec![] };
+    let view = View { series: series.collect(), ..View::under(skyline) };
     let mut chart = roofline_chart::chart(title, vec![view]);
     if let Body::Plot(plot) = &mut chart.body {
         plot.panels.iter_mut().for_each(fade_grey_roofs);
@@ -69,15 +69,19 @@ fn roofline(title: &str, field: &Field) -> Chart {
 }
 
 /// The points of its leading series, if they lie under the roofs that are drawn.
-fn marks(entrant: &Entrant, arithmetic: Arithmetic) -> Vec<Mark> {
-    let Some(lead) = entrant.lead() else { return vec![] };
-    let roofs = entrant.group.roofs;
+fn marks(run: &Run, arithmetic: Arithmetic) -> Vec<Mark> {
+    let Some(lead) = run.lead() else { return vec![] };
+    let roofs = run.group.roofs;
     let mark = |point: &Point| {
         let mark = match Step::of(point) {
             Some(step) => step.mark(roofs),
-            None => Work::of(point, roofs).mark(&format!("{}, batch {}", lead.name(), point.batch)),
+            None => Plotted::new(Work::of(point, roofs), Some(point.batch)).mark(&format!(
+                "{}, batch {}",
+                lead.name(),
+                point.batch
+            )),
         };
-        Mark { detail: format!("{}, {}", entrant.name, mark.detail), ..mark }
+        Mark { detail: format!("{}, {}", run.name, mark.detail), ..mark }
     };
     lead.points()
         .filter(|it| it.arithmetic == arithmetic && it.ceiling.is_none())
@@ -98,15 +102,15 @@ fn fade_grey_roofs(panel: &mut Panel) {
 }
 
 /// Every run as one mark, which stays legible however many there are.
-fn balance(field: &Field) -> Option<Chart> {
-    let marks = field.entrants.iter().filter_map(|entrant| {
-        let at = Spot { x: entrant.value(Measure::Bandwidth)?, y: entrant.value(Measure::Peak)? };
+fn balance(runs: &Runs) -> Option<Chart> {
+    let marks = runs.all.iter().filter_map(|run| {
+        let at = Spot { x: run.value(Measure::Bandwidth)?, y: run.value(Measure::Peak)? };
         let mut figures = Measure::VARIANTS.iter().filter_map(|&measure| {
-            Some(format!("{} {} {}", measure.name(), entrant.figure(measure)?, measure.unit()))
+            Some(format!("{} {} {}", measure.name(), run.figure(measure)?, measure.unit()))
         });
-        let detail = format!("{}: {}", field.marked_name(entrant), figures.join(", "));
-        let mark = Mark { label: Some(entrant.name.clone()), ..Mark::new(at, detail) };
-        Some(((entrant.group.roofs.threads, entrant.group.threads()), mark))
+        let detail = format!("{}: {}", runs.marked_name(run), figures.join(", "));
+        let mark = Mark { label: Some(run.name.clone()), ..Mark::new(at, detail) };
+        Some(((run.group.roofs.threads, run.group.threads()), mark))
     });
     let by_threads = marks.into_group_map().into_iter().sorted_by_key(|((threads, _), _)| *threads);
     let series = by_threads.enumerate().map(|(index, ((_, name), marks))| Series {
@@ -120,7 +124,7 @@ fn balance(field: &Field) -> Option<Chart> {
         (Scale::Log, "DRAM bandwidth (GB/s)"),
         (Scale::Log, "f32 peak (GFLOP/s)"),
     );
-    (field.entrants.len() > 2).then(|| Chart {
+    (runs.all.len() > 2).then(|| Chart {
         footnote: "Further right, decode is faster. Higher up, prefill and large batches are."
             .into(),
         in_terminal: false,
@@ -128,16 +132,15 @@ fn balance(field: &Field) -> Option<Chart> {
     })
 }
 
-fn ranking(field: &Field, measure: Measure) -> Option<Chart> {
-    let ranked = Some(field.ranked(measure)).filter(|ranked| ranked.len() > 1)?;
-    let is_partial = ranked.len() < field.entrants.len() && measure == Measure::FreeBatch;
+fn ranking(runs: &Runs, measure: Measure) -> Option<Chart> {
+    let ranked = Some(runs.ranked(measure)).filter(|ranked| ranked.len() > 1)?;
+    let is_partial = ranked.len() < runs.all.len() && measure == Measure::FreeBatch;
     let note =
         is_partial.then(|| format!("Only the runs of one setup compare: {}.", ranked[0].0.setup));
-    let bars = ranked.into_iter().map(|(entrant, value)| Bar {
-        name: field.marked_name(entrant),
+    let bars = ranked.into_iter().map(|(run, value)| Bar {
+        name: runs.marked_name(run),
         lengths: vec![value],
-        label: chain!(entrant.figure(measure), entrant.doubt().map(|it| format!("({it})")))
-            .join(" "),
+        label: chain!(run.figure(measure), run.doubt().map(|it| format!("({it})"))).join(" "),
     });
     let title = format!("{} ({})", measure.name(), measure.unit());
     let bars = Bars::new(

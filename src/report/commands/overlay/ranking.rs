@@ -1,65 +1,69 @@
 //! The ranks of the runs, for people and for programs.
 
+use std::collections::HashMap;
+
 use itertools::{Itertools, chain};
 use strum::VariantArray;
 
-use super::entrant::{Entrant, Field, Measure};
+use super::runs::{Measure, Run, Runs};
 use crate::format::Arithmetic;
 use crate::report::document::Need::{Essential, Extra, Useful};
-use crate::report::document::{Block, Section, Sheet, Table};
+use crate::report::document::{Block, Section, Sheet, Summary, Table};
 use crate::report::steps::Step;
 use crate::report::{spreadsheet, words};
 
-fn by_bandwidth<'f, 'a>(field: &'f Field<'a>) -> impl Iterator<Item = &'f Entrant<'a>> {
-    field.ranked(Measure::Bandwidth).into_iter().map(|(entrant, _)| entrant)
+fn by_bandwidth<'f, 'a>(runs: &'f Runs<'a>) -> impl Iterator<Item = &'f Run<'a>> {
+    runs.ranked(Measure::Bandwidth).into_iter().map(|(run, _)| run)
 }
 
-pub fn sections(field: &Field) -> Vec<Section> {
-    let suffix =
-        |row: &Entrant| row.doubt().map_or("", |doubt| if doubt == "quick" { " ~" } else { " !" });
-    let mut table = Table::of(by_bandwidth(field))
-        .words("run", Essential, |row| row.name.clone() + suffix(row));
-    for &measure in Measure::VARIANTS {
-        let places = field.places(measure);
-        let title = ["DRAM\nGB/s", "f32\nGFLOP/s", "f32\nridge", "free\nbatch"][measure as usize];
-        table =
-            table
-                .figures(title, Essential, |row| row.figure(measure))
-                .words("#", Useful, |row| places.get(row.name.as_str()).map(usize::to_string));
+/// A short report keeps the runs at either end of a ranking.
+pub fn summary(runs: &Runs) -> Summary {
+    let places = Measure::VARIANTS.iter().map(|&measure| runs.places(measure)).collect_vec();
+    let mut from_an_end = HashMap::new();
+    for measure in [Measure::FreeBatch, Measure::Ridge, Measure::Bandwidth] {
+        let ranked = runs.ranked(measure);
+        for (index, (run, _)) in ranked.iter().enumerate() {
+            let distance = index.min(ranked.len() - 1 - index);
+            if distance == 0 || measure == Measure::Bandwidth {
+                from_an_end.entry(&run.name).or_insert(distance);
+            }
+        }
     }
-    let table = table
-        .figures("threads", Essential, |row| row.group.roofs.threads.to_string())
-        .figures("setup", Essential, |row| field.setup_number(row).map(|it| it.to_string()))
+    let named = Table::of(by_bandwidth(runs)).ranked(|row| from_an_end.get(&row.name).copied());
+    let named = named.words("run", Essential, |row| {
+        chain!([row.name.clone()], row.doubt().map(|it| Run::sign(it).into())).join(" ")
+    });
+    let measures = Measure::VARIANTS.iter().zip(&places);
+    let table = measures.fold(named, |table, (&measure, places)| {
+        let title = ["DRAM\nGB/s", "f32\nGFLOP/s", "f32\nridge", "free\nbatch"][measure as usize];
+        table
+            .figures(title, Essential, |row| row.figure(measure))
+            .words("#", Useful, |row| places.get(row.name.as_str()).map(usize::to_string))
+    });
+    table
+        .key("threads", |row| row.group.roofs.threads.to_string())
+        .key("setup", |row| runs.setup_number(row).map(|it| it.to_string()))
         .figures("first step\ntokens/s", Useful, |row| {
-            Step::of(row.lead()?.first()).map(Step::total_speed)
+            Step::of(row.lead()?.first()).map(Step::throughput)
         })
         .words("instructions", Extra, |row| words::name(&row.group.roofs.isa))
-        .words("processor", Extra, |row| words::long_name(&row.group.roofs.device));
-    let has = |doubt| field.entrants.iter().any(|entrant| entrant.doubt() == Some(doubt));
-    let notes = [
-        Some(
-            "# is the rank by the figure on its left. Each run is shown on the most threads that it used.",
-        ),
-        has("quick").then_some("~ a quick run, whose figures are rough."),
-        (has("disturbed") || has("partial"))
-            .then_some("! a disturbed or partial run, to be repeated before it is quoted."),
-    ];
-    let setups = field.setups.iter().zip(1..).map(|((setup, runs), number)| {
-        [format!("Setup {number}"), words::count(*runs, "run"), setup.clone()]
+        .words("processor", Extra, |row| words::long_name(&row.group.roofs.device))
+        .summary("Measured runs by DRAM bandwidth; # is the rank by the figure on its left")
+}
+
+pub fn setups(runs: &Runs) -> Section {
+    let setups = runs.setups.iter().zip(1..).map(|((setup, count), number)| {
+        [format!("Setup {number}"), words::count(*count, "run"), setup.clone()]
     });
-    let setups = match field.shared_setup() {
+    let setups = match runs.shared_setup() {
         Some(setup) => Block::Text(format!("{}.", words::capitalised(&setup))),
         None => Block::Facts(setups.collect()),
     };
-    let notes = notes.into_iter().flatten().map(|note| Block::Note(note.into()));
-    vec![
-        Section::new("Runs, by DRAM bandwidth", chain!([table.block()], notes)),
-        Section::new("What ran", [setups]),
-    ]
+    Section::new("What ran", [setups])
 }
 
-pub fn runs(field: &Field) -> Sheet {
-    let mut sheet = Sheet::of("runs", by_bandwidth(field))
+pub fn sheet(runs: &Runs) -> Sheet {
+    let mut sheet = Sheet::of("runs", by_bandwidth(runs))
         .column("run", |row| row.name.clone())
         .optional("label", |row| row.record.label.clone())
         .column("device", |row| row.group.roofs.device.clone())
@@ -75,17 +79,17 @@ pub fn runs(field: &Field) -> Sheet {
         .optional("free_batch", |row| row.value(Measure::FreeBatch));
     let keys = ["bandwidth_rank", "peak_rank", "ridge_rank", "free_batch_rank"];
     for (&measure, key) in Measure::VARIANTS.iter().zip(keys) {
-        let places = field.places(measure);
+        let places = runs.places(measure);
         sheet = sheet.optional(key, |row| places.get(row.name.as_str()).copied());
     }
     sheet.finish()
 }
 
 /// The measured points of all runs, each with the name of its run.
-pub fn points(field: &Field) -> Sheet {
-    let sheets = field.entrants.iter().map(|entrant| {
-        let names = Sheet::of("points", &entrant.record.points).column("run", |_| &entrant.name);
-        names.finish().joined(spreadsheet::points(entrant.record))
+pub fn points(runs: &Runs) -> Sheet {
+    let sheets = runs.all.iter().map(|run| {
+        let names = Sheet::of("points", &run.record.points).column("run", |_| &run.name);
+        names.finish().joined(spreadsheet::points(run.record))
     });
     let stacked = sheets.reduce(|mut all, next| {
         all.columns

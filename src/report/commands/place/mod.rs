@@ -1,40 +1,39 @@
 //! The report of `place`.
 
+mod answer;
 mod chart;
-mod remarks;
+mod notes;
 mod row;
 mod tables;
-mod verdict;
 
 use itertools::{Itertools, chain};
 
 use self::row::Row;
 use crate::record::Record;
 use crate::report::document::Document;
+use crate::report::notes::{headline, rounds};
 use crate::report::series::{self, Group, Pairing};
-use crate::report::verdict::{caveats, headline};
-use crate::report::words;
+use crate::report::{placed, words};
 
 pub fn describe(record: &Record) -> Document {
     let rows = Row::all(record);
     let groups = groups(record, &rows);
-    let headline = headline(record, &verdict::headline(&rows));
-    let subtitle = chain!(
-        record.label.as_deref().map(words::long_name),
-        record.roofs.iter().map(|roofs| words::long_name(&roofs.device)).unique().take(3),
-        record.model.as_ref().map(|model| words::long_name(&model.name)),
-        rows.iter().filter_map(Row::storage).unique().exactly_one().ok(),
-    );
-    let imported = rows.iter().any(Row::is_imported);
-    let imported = imported.then(|| "Imported: ridgewalk did not time these points.".to_owned());
+    let headline = headline(record, &answer::headline(&rows));
+    let workload = record.model.as_ref().map(|model| {
+        let storage = rows.iter().filter_map(Row::storage).unique().exactly_one().ok();
+        chain!([words::long_name(&model.name)], storage).join(" · ")
+    });
     Document {
-        subtitle: subtitle.collect_vec().join(" · "),
-        caveats: chain!(imported, remarks::caveats(record), caveats(record)).collect(),
-        verdict: verdict::passages(record, &rows),
+        machine: placed::machine_line(record),
+        summary: tables::summary(workload.as_deref(), &rows, &answer::quoted(&rows)),
+        answer: answer::sentences(&rows),
+        notes: notes::all(record, &rows),
+        rounds: rounds(&record.roofs),
         sections: tables::sections(record, &groups, &rows),
         charts: vec![chart::roofline(&headline, &groups, &rows)],
         sheets: vec![tables::sheet(record, &rows)],
         headline,
+        workload,
     }
 }
 

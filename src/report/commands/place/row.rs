@@ -1,7 +1,11 @@
 //! An imported point with its roofs, and the words for its parts.
 
-use crate::record::{Import, Phase, PlacedPoint, Record, Remedy, Roofs, Source};
+use std::collections::HashSet;
+
+use crate::record::{Disturbance, Import, Phase, PlacedPoint, Record, Remedy, Roofs, Source};
+use crate::report::figures::Share;
 use crate::report::words;
+use crate::roofline::Bound;
 use crate::units::{Bandwidth, FlopRate, Seconds, three_digits};
 
 #[derive(Clone, Copy)]
@@ -10,15 +14,23 @@ pub struct Row<'a> {
     pub point: &'a PlacedPoint,
     pub import: &'a Import,
     pub seconds: Seconds,
+    /// Only a closure, which ridgewalk times itself, can be known to be.
+    pub is_preempted: bool,
 }
 
 impl<'a> Row<'a> {
     pub fn all(record: &'a Record) -> Vec<Self> {
-        let row = |point: &'a PlacedPoint| {
+        let preempted = record.findings.disturbances.iter().flat_map(|it| match it {
+            Disturbance::Preempted { points, .. } => &points[..],
+            _ => &[],
+        });
+        let preempted: HashSet<_> = preempted.collect();
+        let row = |(index, point): (usize, &'a PlacedPoint)| {
             let (import, seconds) = (point.import.as_ref()?, point.seconds?);
-            Some(Self { roofs: &record.roofs[point.roofs], point, import, seconds })
+            let is_preempted = preempted.contains(&index);
+            Some(Self { roofs: &record.roofs[point.roofs], point, import, seconds, is_preempted })
         };
-        record.placed.iter().filter_map(row).collect()
+        record.placed.iter().enumerate().filter_map(row).collect()
     }
 
     pub fn name(&self) -> String {
@@ -28,7 +40,7 @@ impl<'a> Row<'a> {
     /// With its sequences, if there are several.
     pub fn full_name(&self) -> String {
         match self.point.batch {
-            Some(batch @ 2..) => format!("{} with {batch} sequences", self.name()),
+            Some(batch @ 2..) => format!("{} at batch {batch}", self.name()),
             _ => self.name(),
         }
     }
@@ -74,21 +86,43 @@ impl<'a> Row<'a> {
         self.import.remedy == Some(Remedy::CheckCounts)
     }
 
-    /// Such as `62% of the memory roof`. Where the bound is open, that roof is the only one known.
+    pub fn marked(&self, figure: impl std::fmt::Display) -> String {
+        format!("{}{figure}", if self.is_preempted { "!" } else { "" })
+    }
+
+    pub fn mbu(&self) -> Share {
+        Share::mbu(self.bandwidth(), self.roofs.memory_bytes_per_second)
+    }
+
+    pub fn mfu(&self) -> Option<Share> {
+        Some(Share::mfu(self.flop_rate(), self.peak()?))
+    }
+
+    /// Where the bound of decode is open, the memory roof is the only one known.
+    pub fn share(&self) -> Option<Share> {
+        match (&self.point.step, self.point.bound) {
+            (Some(step), _) => {
+                Some(Share::of_ceiling(step.tokens_per_second?, step.ceiling_tokens_per_second?))
+            }
+            (None, Some(Bound::Compute)) => self.mfu(),
+            (None, _) => self.point.efficiency.map(|_| self.mbu()),
+        }
+    }
+
+    /// Such as `62% of the memory roof`.
     pub fn standing(&self) -> Option<String> {
-        let roof = self.point.bound.map_or("memory".into(), |bound| bound.to_string());
-        Some(format!("{} of the {roof} roof", words::percent(self.point.efficiency?)))
+        Some(format!("{} of the {} roof", self.share()?, self.point.bound.unwrap_or(Bound::Memory)))
     }
 
     /// Its remedy, short enough for a table.
     pub fn hint(&self) -> Option<String> {
         let hint = match self.import.remedy? {
-            Remedy::CheckCounts => "check counts",
+            Remedy::CheckCounts => "check the counts",
             Remedy::FewerBytes => "fewer bytes",
-            Remedy::SmallerCache => "smaller cache",
-            Remedy::BetterStreaming => "stream better",
-            Remedy::CheaperArithmetic => "cheaper maths",
-            Remedy::BetterKernels => "tune kernels",
+            Remedy::SmallerCache => "smaller KV cache",
+            Remedy::BetterStreaming => "better streaming",
+            Remedy::CheaperArithmetic => "narrower types",
+            Remedy::BetterKernels => "better kernels",
         };
         Some(hint.into())
     }

@@ -3,31 +3,55 @@
 use itertools::{Itertools, chain};
 
 use super::row::{Row, site};
-use crate::record::{Origin, Record};
+use crate::record::Record;
 use crate::report::document::Need::{Essential, Extra, Useful};
-use crate::report::document::{Block, Section, Sheet, Table, notes};
-use crate::report::placed::{self, grouped, summary};
+use crate::report::document::{Block, Draft, Section, Sheet, Summary, Table};
+use crate::report::placed::{self, grouped};
 use crate::report::series::Group;
 use crate::report::{machine, words};
 use crate::units::{Flops, three_digits};
 
+/// Every point, in the file's order within each phase. A short report keeps the `quoted` ones.
+pub fn summary(model: Option<&str>, rows: &[Row], quoted: &[Row]) -> Summary {
+    let table = Table::of(rows.iter().copied().sorted_by_key(Row::phase))
+        .ranked(|row| !quoted.iter().any(|it| std::ptr::eq(it.point, row.point)))
+        .key("roofs", |row| site(row.roofs))
+        .key("weights", |row| row.point.format.as_deref().map(words::name))
+        .key("KV", |row| row.point.step.as_ref().map(|step| words::name(&step.kv_format)));
+    let table = named(rows, table);
+    let table = match model {
+        Some(_) => table
+            .figures("tokens/s", Essential, Row::tokens_per_second)
+            .figures("ceiling", Essential, Row::ceiling)
+            .figures("MBU", Extra, |row| row.mbu().to_string())
+            .figures("MFU", Extra, |row| Some(row.mfu()?.to_string())),
+        None => table
+            .figures("GB/s", Essential, |row| row.marked(words::giga(row.bandwidth().0)))
+            .figures("GFLOP/s", Essential, |row| row.marked(words::giga(row.flop_rate().0))),
+    };
+    table
+        .figures("of roof", Essential, |row| Some(row.share()?.to_string()))
+        .words("bound", Useful, |row| row.point.bound.map_or("unknown".into(), |it| it.to_string()))
+        .words("what could help", Useful, Row::hint)
+        .summary(model.map_or("Kernels".into(), |model| format!("llama.cpp on {model}")))
+}
+
+fn named<'a>(rows: &[Row], table: Draft<Row<'a>>) -> Draft<Row<'a>> {
+    let is_batched = rows.iter().any(|row| row.point.batch > Some(1));
+    let batch = |row: &Row| row.point.batch.filter(|_| is_batched).map(|it| it.to_string());
+    table.words("name", Essential, Row::name).figures("batch", Essential, batch)
+}
+
 pub fn sections(record: &Record, groups: &[Group], rows: &[Row]) -> Vec<Section> {
-    let model = record.model.as_ref().map(|model| summary(record, model));
-    let points = if record.model.is_some() { tests(rows) } else { kernels(rows) };
-    chain!(model, groups.iter().map(roofs), [points]).collect()
+    let model = record.model.as_ref().map(placed::model);
+    chain!(model, groups.iter().map(roofs), [utilisation(rows)]).collect()
 }
 
 fn roofs(group: &Group) -> Section {
     let Group { roofs, .. } = group;
-    let source = match roofs.profile.as_ref().map(|profile| profile.origin) {
-        Some(Origin::Measured) | None => "measured just now",
-        Some(Origin::Saved) => "from a saved run",
-        Some(Origin::BuiltIn) => "from its data sheet",
-        Some(Origin::User) => "from your file",
-    };
-    let device = words::long_name(&roofs.device);
+    let (device, source) = (words::long_name(&roofs.device), placed::origin(roofs));
     let threads = if roofs.is_measured() { format!(" on {}", group.threads()) } else { "".into() };
-    Section { heading: format!("Roofs of {device}{threads}, {source}"), ..machine::roofs(group) }
+    Section { heading: format!("Roofs of {device}{threads} ({source})"), ..machine::roofs(group) }
 }
 
 /// A run of rows for each set of roofs and kind of storage, in the file's order.
@@ -38,53 +62,24 @@ fn runs<'a>(rows: &[Row<'a>]) -> Vec<(String, Vec<Row<'a>>)> {
     runs
 }
 
-fn bound(row: &Row) -> String {
-    row.point.bound.map_or("unknown".into(), |bound| bound.to_string())
-}
-
-fn headroom(row: &Row) -> Option<String> {
-    if row.is_above() { Some("above".into()) } else { row.import.headroom.map(words::times) }
-}
-
-fn tests(rows: &[Row]) -> Section {
-    let is_batched = rows.iter().any(|row| row.point.batch > Some(1));
-    let table = Table::captioned(runs(rows))
-        .words("\ntest", Essential, Row::name)
-        .figures("\nseqs", Essential, |row| {
-            row.point.batch.filter(|_| is_batched).map(|it| it.to_string())
-        })
-        .figures("\ntok/s", Essential, Row::tokens_per_second)
-        .figures("ceiling\ntok/s", Useful, Row::ceiling)
-        .figures("FLOP\n/byte", Extra, |row| three_digits(row.point.cost.intensity().0))
-        .figures("\nGB/s", Extra, |row| words::giga(row.bandwidth().0))
-        .figures("\nGFLOP/s", Extra, |row| words::giga(row.flop_rate().0))
-        .words("\nbound", Essential, bound)
-        .figures("of\nroof", Essential, |row| row.point.efficiency.map(words::percent))
-        .figures("head-\nroom", Essential, headroom)
-        .words("what could\nhelp", Useful, Row::hint);
-    let note = "pp is a prompt, tg is generation, and d is the tokens already in the cache. Speeds are \
-        totals over the sequences. The ceiling has every operator on its roof.";
-    Section::new("llama.cpp", [table.block(), Block::Note(note.into())])
-}
-
-fn kernels(rows: &[Row]) -> Section {
+fn utilisation(rows: &[Row]) -> Section {
     let is_mixed = !rows.iter().map(|row| row.point.arithmetic).all_equal();
-    let table = Table::captioned(runs(rows))
-        .words("\nkernel", Essential, Row::name)
-        .words("\nin", Useful, |row| {
+    let table = named(rows, Table::captioned(runs(rows)))
+        .words("in", Useful, |row| {
             row.point.arithmetic.filter(|_| is_mixed).map(|it| it.to_string())
         })
         .figures("FLOP\n/byte", Useful, |row| three_digits(row.point.cost.intensity().0))
-        .figures("\nGB/s", Extra, |row| words::giga(row.bandwidth().0))
-        .figures("\nGFLOP/s", Extra, |row| words::giga(row.flop_rate().0))
-        .figures("\ntime", Extra, |row| row.seconds.to_string())
-        .words("\nbound", Essential, bound)
-        .figures("of\nroof", Essential, |row| row.point.efficiency.map(words::percent))
-        .figures("head-\nroom", Essential, headroom)
-        .words("what could\nhelp", Useful, Row::hint);
+        .figures("step", Useful, |row| row.marked(row.seconds))
+        .figures("GB/s", Essential, |row| words::giga(row.bandwidth().0))
+        .figures("MBU", Essential, |row| row.mbu().to_string())
+        .figures("GFLOP/s", Essential, |row| words::giga(row.flop_rate().0))
+        .figures("MFU", Essential, |row| Some(row.mfu()?.to_string()))
+        .figures("headroom", Useful, |row| {
+            Some(row.share().filter(|_| !row.is_above())?.headroom())
+        });
     let only_moves = rows.iter().any(|row| row.point.cost.flops == Flops(0));
-    let notes = notes([(only_moves, "A kernel with no FLOPs has no spot on the chart.")]);
-    Section::new("Kernels", chain!([table.block()], notes))
+    let note = only_moves.then(|| "A kernel with no FLOPs has no spot on the chart.".into());
+    Section::new("Against the roofs", chain!([table.block()], note.map(Block::Footnote)))
 }
 
 pub fn sheet(record: &Record, rows: &[Row]) -> Sheet {

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::row::Row;
-use super::verdict::leading;
 use crate::report::chart::{Bar, Bars, Body, Chart, Hue, Mark, Marker, Series, Trace};
 use crate::report::placed::grouped;
 use crate::report::roofline_chart::{self, DeviceRoof, Skyline, View, spot};
@@ -16,9 +15,9 @@ use crate::units::three_digits;
 const ROOFS_PER_PANEL: usize = 5;
 
 /// The roofline, and the speeds if there are several. A terminal has room for only one panel of roofs.
-pub fn all(title: &str, rows: &[Row]) -> Vec<Chart> {
+pub fn all(title: &str, rows: &[Row], leading: &[Row]) -> Vec<Chart> {
     let is_crowded = rows.iter().any(|row| row.point.roofs >= ROOFS_PER_PANEL);
-    let speeds = speeds(rows).map(|chart| Chart { in_terminal: is_crowded, ..chart });
+    let speeds = speeds(leading).map(|chart| Chart { in_terminal: is_crowded, ..chart });
     let roofline = Chart { in_terminal: !is_crowded, ..roofline(title, rows, is_crowded) };
     [roofline].into_iter().chain(speeds).collect()
 }
@@ -103,8 +102,7 @@ fn series(hue: Hue, mut rows: Vec<Row>) -> Series {
 }
 
 /// `None` unless there are speeds to compare.
-fn speeds(rows: &[Row]) -> Option<Chart> {
-    let leading = leading(rows);
+fn speeds(leading: &[Row]) -> Option<Chart> {
     let bar = |row: &Row| {
         let (likely, ceiling) = (row.step.tokens_per_second?, row.step.ceiling_tokens_per_second?);
         Some(Bar {
@@ -117,7 +115,7 @@ fn speeds(rows: &[Row]) -> Option<Chart> {
     let parts = vec![("likely".into(), Hue::Blue), ("up to the ceiling".into(), Hue::Grey)];
     (bars.len() > 1).then(|| Chart {
         title: format!(
-            "Decode with {}, {}",
+            "Predicted tokens/s with {}, {}",
             leading[0].setting(),
             words::count(leading[0].batch, "sequence")
         ),

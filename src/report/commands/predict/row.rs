@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use crate::record::{Forecast, Origin, Phase, PlacedPoint, PlacedStep, Profile, Record, Roofs};
+use crate::report::figures::{self, Shown};
 use crate::report::words;
+use crate::roofline::Roofline;
 use crate::units::{Bytes, FlopRate, three_digits};
 
 #[derive(Clone, Copy)]
@@ -84,9 +86,38 @@ impl<'a> Row<'a> {
         self.batch == other.batch && self.setting() == other.setting()
     }
 
-    /// The peak of its products.
+    /// The peak of its matmuls.
     pub fn peak(&self) -> Option<FlopRate> {
         self.roofs.flops_per_second.get(&self.point.arithmetic?).copied()
+    }
+
+    pub fn ridge(&self) -> Option<String> {
+        let roofline =
+            Roofline { bandwidth: self.roofs.memory_bytes_per_second, peak: self.peak()? };
+        Some(three_digits(figures::ridge(roofline).0))
+    }
+
+    /// The first prompt of `rows` on its device and in its storage.
+    pub fn prefill(&self, rows: &[Self]) -> Option<Self> {
+        let is_alike =
+            |it: &&Self| it.point.roofs == self.point.roofs && it.storage() == self.storage();
+        rows.iter().filter(|it| !it.is_decode()).find(is_alike).copied()
+    }
+
+    /// What twice the bandwidth would give, and twice the compute.
+    pub fn gains(&self) -> Option<[f64; 2]> {
+        Some([self.forecast.gain_from_double_bandwidth?, self.forecast.gain_from_double_compute?])
+    }
+
+    /// The resource that is worth its price.
+    pub fn advice(&self) -> Option<&'static str> {
+        /// The least speed-up for which a doubling is.
+        const WORTH_PAYING: f64 = 1.2;
+        Some(match self.gains()?.map(Shown::shown) {
+            [bandwidth, compute] if bandwidth.max(compute) < WORTH_PAYING => "neither",
+            [bandwidth, compute] if bandwidth >= compute => "bandwidth",
+            _ => "compute",
+        })
     }
 
     /// How much more memory it needs than the device has.

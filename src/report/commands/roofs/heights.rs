@@ -7,9 +7,8 @@ use crate::report::chart::{Bar, Bars, Body, Chart, Hue};
 use crate::report::series::Group;
 use crate::report::words;
 
-/// One chart of bandwidths and one of peaks, on the most threads.
-pub fn charts(groups: &[Group]) -> Vec<Chart> {
-    let Some(group) = groups.iter().max_by_key(|group| group.roofs.threads) else { return vec![] };
+/// One chart of bandwidths and one of peaks.
+pub fn charts(group: &Group) -> Vec<Chart> {
     let roofs = group.roofs;
     let peaks = roofs.flops_per_second.iter();
     let levels = chain!(

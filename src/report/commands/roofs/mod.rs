@@ -1,32 +1,36 @@
-//! The report of `roofs`. Its one point, the landmark, is shown as those of a sweep are.
+//! The report of `roofs`.
 
+mod answer;
 mod heights;
-mod verdict;
+mod rooflines;
+mod table;
+#[cfg(test)]
+mod tests;
 mod working_sets;
 
 use itertools::chain;
 
-use super::sweep::{marks, tables};
 use crate::record::Record;
 use crate::report::document::Document;
-use crate::report::verdict::{beside_a_gpu, caveats, headline, is_doubtful, passages};
-use crate::report::{machine, roofline_chart, series, spreadsheet};
+use crate::report::{machine, notes, series, spreadsheet};
 
 pub fn describe(record: &Record) -> Document {
     let groups = series::groups(record);
-    let headline = headline(record, &verdict::headline(&groups));
-    let answer = |group: &_| (verdict::answer(group, is_doubtful(record)), verdict::details(group));
-    let roofline = roofline_chart::measured(&headline, &groups, |group| {
-        (marks::series(group), marks::annotations(group))
-    });
+    let headline = notes::headline(record, &answer::headline(&groups));
     Document {
-        subtitle: machine::subtitle(record, &groups, None),
-        caveats: caveats(record),
-        verdict: passages(record, &groups, answer, beside_a_gpu(&groups, "knee")),
-        sections: chain!(machine::sections(record, &groups), tables::points(record, &groups))
-            .collect(),
-        charts: chain!([roofline], working_sets::chart(record, &groups), heights::charts(&groups))
-            .collect(),
+        machine: machine::line(record, &groups),
+        workload: None,
+        summary: table::summary(&groups),
+        answer: answer::sentences(&groups),
+        notes: chain!(notes::of_run(record), answer::landmark(&groups)).collect(),
+        rounds: notes::rounds(&record.roofs),
+        sections: machine::sections(record, &groups),
+        charts: chain!(
+            [rooflines::two_roofs(&headline, record), rooflines::with_ceilings(&groups)],
+            working_sets::chart(record, &groups),
+            heights::charts(series::widest(&groups)),
+        )
+        .collect(),
         sheets: vec![spreadsheet::points(record)],
         headline,
     }

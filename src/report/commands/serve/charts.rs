@@ -7,8 +7,9 @@ use crate::record::{Occupancy, Policy};
 use crate::report::chart::{
     Annotation, Body, Chart, Hue, Mark, Marker, Panel, Plot, Scale, Series, Spot, Trace,
 };
-use crate::report::roofline_chart::{self, Work};
-use crate::report::series::Group;
+use crate::report::figures::Work;
+use crate::report::roofline_chart::{self, Plotted, View};
+use crate::report::series::{self, Group};
 use crate::units::three_digits;
 
 pub fn all(headline: &str, groups: &[Group]) -> Vec<Chart> {
@@ -18,6 +19,7 @@ pub fn all(headline: &str, groups: &[Group]) -> Vec<Chart> {
             span their 10th to 90th percentile."
                 .into(),
         note: Some(MIXED.into()),
+        in_terminal: false,
         ..roofline_chart::measured(headline, groups, marks)
     };
     let batch = timeline(groups, "sequences in the batch", |it| it.decoding + it.prefilling);
@@ -39,11 +41,11 @@ fn styled(run: Run, marks: Vec<Mark>) -> Series {
     Series { marker, ..Series::new(run.service.policy.to_string(), hue, marks) }
 }
 
-fn marks(group: &Group) -> (Vec<Series>, Vec<Annotation>) {
+fn marks(group: &Group) -> View {
     let described = Run::all(group).into_iter().rev().map(|run| {
         let name = run.service.policy.to_string();
-        let mark = Work { batch: None, ..Work::of(run.point, group.roofs) }.mark(&name);
-        let (speed, batch) = (run.speed(), three_digits(run.outcome.mean_batch));
+        let mark = Plotted::new(Work::of(run.point, group.roofs), None).mark(&name);
+        let (speed, batch) = (run.throughput(), three_digits(run.outcome.mean_batch));
         let annotation = Annotation {
             at: mark.at,
             text: name,
@@ -52,7 +54,8 @@ fn marks(group: &Group) -> (Vec<Series>, Vec<Annotation>) {
         };
         (Series { trace: Trace::Scatter, ..styled(run, vec![mark]) }, annotation)
     });
-    described.unzip()
+    let (series, annotations) = described.unzip();
+    View { series, annotations, ..View::of(group) }
 }
 
 fn timeline(groups: &[Group], title: &str, height: fn(Occupancy) -> f64) -> Body {
@@ -70,5 +73,6 @@ fn timeline(groups: &[Group], title: &str, height: fn(Occupancy) -> f64) -> Body
         ..Panel::default()
     });
     let x = (Scale::Linear, "seconds since the first arrival");
-    Body::Plot(Plot::around(panels.collect(), x, (Scale::Linear, title)))
+    let plot = Plot::around(panels.collect(), x, (Scale::Linear, title));
+    Body::Plot(Plot { lead: series::widest_position(groups), ..plot })
 }

@@ -1,18 +1,18 @@
 //! The report of `serve`.
 
+mod answer;
 mod charts;
+mod sheets;
 mod tables;
 #[cfg(test)]
 mod tests;
-mod verdict;
 
 use itertools::{Itertools, chain};
 
-use crate::record::{Outcome, Point, PolicyContrast, Record, Service};
+use crate::record::{Outcome, Point, Record, Service};
 use crate::report::document::Document;
 use crate::report::series::{self, Group};
-use crate::report::verdict::{caveats, headline, passages};
-use crate::report::{machine, notices, words};
+use crate::report::{machine, notes, words};
 use crate::units::three_digits;
 
 /// One policy under one set of roofs.
@@ -28,12 +28,12 @@ impl<'a> Run<'a> {
         point.service.as_ref().map(|service| Self { point, service, outcome: &service.outcome })
     }
 
-    /// A figure of time or speed, marked if it was scaled up.
+    /// A figure of time or speed, marked if it was scaled up or preempted.
     fn marked(self, figure: impl std::fmt::Display) -> String {
-        words::marked(self.point.source, figure)
+        words::marked(self.point, figure)
     }
 
-    fn speed(self) -> String {
+    fn throughput(self) -> String {
         self.marked(three_digits(self.outcome.tokens_per_second))
     }
 
@@ -50,47 +50,41 @@ impl<'a> Run<'a> {
 
 /// Both policies under one set of roofs.
 #[derive(Clone, Copy)]
-struct Race<'a> {
+struct Policies<'a> {
     fixed: Run<'a>,
-    flowing: Run<'a>,
-    contrast: &'a PolicyContrast,
+    continuous: Run<'a>,
 }
 
-impl<'a> Race<'a> {
-    fn of(record: &'a Record, group: &Group) -> Option<Self> {
-        let roofs = Run::all(group).first()?.point.roofs;
-        let mut contrasts = record.findings.policies.iter();
-        let contrast = contrasts.find(|it| record.points[it.point].roofs == roofs)?;
-        let run = |index: usize| Run::of(&record.points[index]);
-        Some(Self { fixed: run(contrast.base)?, flowing: run(contrast.point)?, contrast })
+impl<'a> Policies<'a> {
+    fn of(runs: &[Run<'a>]) -> Option<Self> {
+        let &[fixed, continuous] = runs else { return None };
+        Some(Self { fixed, continuous })
     }
 }
 
 pub fn describe(record: &Record) -> Document {
     let groups = series::groups(record);
-    let headline = headline(record, &verdict::finding(record, &groups));
-    let workload = workload(record);
-    let notices = notices::find(record);
-    let in_full = || notices.iter().map(|notice| notice.in_full.clone());
-    let answer = |group: &_| verdict::answer(record, group);
+    let group = series::widest(&groups);
+    let runs = Run::all(group);
+    let finding = answer::headline(record, &runs) + &series::on_threads(&groups, group);
+    let headline = notes::headline(record, &finding);
     Document {
-        subtitle: machine::subtitle(record, &groups, [workload.clone()]),
-        caveats: chain!(caveats(record), notices.iter().map(|it| it.in_brief.clone())).collect(),
-        verdict: passages(record, &groups, answer, chain!(in_full(), [verdict::method(record)])),
-        sections: chain!(
-            machine::sections(record, &groups),
-            tables::workload(record),
-            tables::policies(&workload, &groups, in_full())
-        )
-        .collect(),
+        machine: machine::line(record, &groups),
+        workload: Some(format!("serving {}", model(record))),
+        summary: tables::summary(record, &groups),
+        answer: answer::sentences(record, &runs),
+        notes: chain!(notes::of_run(record), answer::limits(record, &runs)).collect(),
+        rounds: notes::rounds(&record.roofs),
+        sections: chain!(machine::sections(record, &groups), tables::sections(record, &groups))
+            .collect(),
         charts: charts::all(&headline, &groups),
-        sheets: tables::sheets(record),
+        sheets: sheets::all(record),
         headline,
     }
 }
 
-fn workload(record: &Record) -> String {
-    let model = record.model.as_ref().map(|model| words::long_name(&model.name));
-    let format = record.points.first().map(|point| format!("in {}", point.format));
-    chain!(["serving".into()], model, format).join(" ")
+/// Such as `llama-3.2-1b in q4_0`.
+fn model(record: &Record) -> String {
+    let name = record.model.as_ref().map(|model| words::long_name(&model.name));
+    chain!(name, record.points.first().map(|point| format!("in {}", point.format))).join(" ")
 }

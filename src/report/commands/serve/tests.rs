@@ -7,27 +7,28 @@ fn continuous(record: &mut Record) -> &mut Outcome {
 }
 
 #[test]
-fn the_verdict_gives_the_gain_its_cause_and_its_price() {
+fn the_answer_gives_the_gain_its_cause_and_its_price() {
     let said = [
-        "writes 2.0× the tokens/s of static (~100 against ~50.0)",
-        "first token 4.0× sooner (~500 ms against ~2.00 s)",
-        "more sequences (4.00 against 2.00)",
-        "2.0× further apart (~80.0 ms against ~40.0 ms)",
-        "Requests came faster than they were served",
+        "has 2.00× the throughput of static: ~100 against ~50.0 tokens/s",
+        "0.25× the median time to first token: ~500 ms against ~2.00 s",
+        "the mean batch is 4.00 against 2.00",
+        "2.00× the p95 inter-token latency",
+        "inter-token latency, p95 ~40.0 ms ~80.0 ms",
+        "Requests queued",
         "of 16 layers",
     ];
-    check(&serving(|_| ()), &said, &["nothing to do", "held back", "not fit", "Warning"]);
+    check(&serving(|_| ()), &said, &["was idle", "held back", "not fit", "Warning"]);
 }
 
 #[test]
 fn a_tie_or_a_loss_is_not_called_a_gain() {
     let tie = serving(|record| continuous(record).tokens_per_second = 51.0);
-    check(&tie, &["as many tokens/s as static"], &["A static batch empties"]);
+    check(&tie, &["about the throughput of static"], &["refills"]);
     let loss = serving(|record| {
         continuous(record).tokens_per_second = 40.0;
         continuous(record).time_to_first_token.median = Seconds(3.0);
     });
-    check(&loss, &["0.80× the tokens/s", "1.5× later"], &["A static batch empties"]);
+    check(&loss, &["0.80× the throughput", "1.50× the median time"], &["refills"]);
 }
 
 #[test]
@@ -38,8 +39,8 @@ fn what_limited_a_run_is_named() {
         let outcome = continuous(record);
         (outcome.busy_seconds, outcome.waited_for_kv) = (outcome.elapsed_seconds * 0.25, 3);
     });
-    let said = ["(75% under continuous)", "held back 3 requests under continuous", "would not fit"];
-    check(&record, &said, &["came faster"]);
+    let said = ["arrivals limit", "held back 3 requests under continuous", "would not fit"];
+    check(&record, &said, &["queued"]);
 
     let unsteady = serving(|record| {
         record.roofs[0].spread.memory_bytes_per_second.low = Bandwidth(1e9);
@@ -48,9 +49,27 @@ fn what_limited_a_run_is_named() {
 }
 
 #[test]
+fn an_interrupted_run_counts_only_the_requests_that_it_served() {
+    let record = serving(|record| {
+        record.partial = true;
+        continuous(record).requests_served = Some(5);
+    });
+    check(
+        &record,
+        &["requests served 12 5", "is inconclusive", "let it finish"],
+        &["queued", "in all"],
+    );
+    let sheet = crate::report::csv(&record);
+    let mut rows = csv::Reader::from_reader(sheet.as_bytes());
+    let row: std::collections::HashMap<String, String> =
+        rows.deserialize().last().unwrap().unwrap();
+    assert_eq!(row["requests"], "5");
+}
+
+#[test]
 fn one_policy_is_reported_alone() {
     let record = serving(|record| record.points.truncate(1));
-    check(&record, &["Static batching writes ~50.0 tokens/s"], &["against ~", "took turns"]);
+    check(&record, &["Static batching gives ~50.0 tokens/s"], &["against ~", "÷ static"]);
 }
 
 #[test]

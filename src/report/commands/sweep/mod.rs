@@ -1,40 +1,55 @@
 //! The report of `sweep`.
 
-mod claim;
-mod evidence;
-mod ladders;
-pub(super) mod marks;
-pub(super) mod tables;
+mod answer;
+mod charts;
+mod tables;
+#[cfg(test)]
+mod tests;
 
-use itertools::chain;
+use itertools::{Itertools, chain};
 
 use crate::record::Record;
+use crate::report::batching::{Curve, FreeBatch};
 use crate::report::document::Document;
-use crate::report::{machine, roofline_chart, series, spreadsheet, verdict};
+use crate::report::series::{self, Group, Role, Series};
+use crate::report::{machine, notes, spreadsheet};
 
 pub fn describe(record: &Record) -> Document {
     let groups = series::groups(record);
-    let headline = verdict::headline(record, &claim::headline(record, &groups));
-    let doubtful = verdict::is_doubtful(record);
-    let answer = |group: &_| (claim::answer(group, doubtful), evidence::details(group));
-    let closing = chain!([evidence::REMEDIES.into()], verdict::beside_a_gpu(&groups, "knee"));
-    let mut roofline = roofline_chart::measured(&headline, &groups, |group| {
-        (marks::series(group), marks::annotations(group))
-    });
-    roofline.footnote.insert_str(0, "Numbers are batch sizes. ");
-    let formats = groups.iter().filter_map(|group| tables::formats(record, group));
+    let curves = groups.iter().flat_map(|group| curves(&groups, group)).collect_vec();
+    let headline = notes::headline(record, &answer::headline(record, &curves));
     Document {
-        subtitle: machine::subtitle(record, &groups, series::workload(record)),
-        caveats: verdict::caveats(record),
-        verdict: verdict::passages(record, &groups, answer, closing),
+        machine: machine::line(record, &groups),
+        workload: series::workload(record),
+        summary: tables::summary(record, &curves),
+        answer: answer::sentences(record, &groups, &curves),
+        notes: chain!(notes::of_run(record), answer::hot(record)).collect(),
+        rounds: notes::rounds(&record.roofs),
         sections: chain!(
             machine::sections(record, &groups),
-            tables::points(record, &groups),
-            formats
+            tables::sections(record, &groups, &curves)
         )
         .collect(),
-        charts: chain!([roofline], ladders::charts(&groups)).collect(),
+        charts: charts::all(&headline, &groups),
         sheets: vec![spreadsheet::points(record)],
         headline,
     }
+}
+
+fn curves<'a>(groups: &[Group], group: &Group<'a>) -> Vec<Curve<'a>> {
+    let threads = series::on_threads(groups, group);
+    let curve = |series: &Series<'a>| Curve {
+        name: series.name() + &threads,
+        setting: format!("in {}{threads}", series.format),
+        roofs: group.roofs,
+        points: series.points().collect(),
+        free: group.batching_of(series).map(FreeBatch::of_sweep),
+        quoted: series
+            .top_comparable(group.roofs)
+            .filter(|_| series.role != Role::Control)
+            .map(|it| it.batch)
+            .into_iter()
+            .collect(),
+    };
+    group.series.iter().map(curve).collect()
 }

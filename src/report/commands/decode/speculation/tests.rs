@@ -18,10 +18,11 @@ fn the_findings_match_their_working_by_hand() {
 }
 
 #[test]
-fn the_verdict_names_the_best_k_its_limits_and_its_assumptions() {
+fn the_answer_names_the_best_k_its_limits_and_its_assumptions() {
     let said = [
-        "the best k is 1: ~125 tokens/s expected, 1.25× plain decode. It breaks even at 20%",
-        "Speculation stops paying at 16 sequences",
+        "speculation gives 1.25× at batch 1: the best k, 1, should give ~125 tokens/s against ~100.",
+        "It breaks even at 20%",
+        "From batch 16 on, no k pays",
         "The acceptance of 50% is assumed",
         "10% of a plain step",
         "vocabulary differs",
@@ -31,9 +32,16 @@ fn the_verdict_names_the_best_k_its_limits_and_its_assumptions() {
     check(&speculation(PAYS_ALONE, |_| ()), &said, &["be free", "tokens each", "to 30 of"]);
 
     let slow_draft = speculation([[10.0, 10.0, 11.0, 12.0], PAYS_ALONE[1]], |_| ());
-    check(&slow_draft, &["no k pays", "No acceptance would make it break even"], &["on stops"]);
+    check(&slow_draft, &["does not pay at batch 1", "No acceptance would make it break even"], &[]);
     let always = speculation([PAYS_ALONE[0]; 2], |_| ());
-    check(&always, &["pays at 16 sequences, the largest batch that ran"], &["on stops"]);
+    check(&always, &["pays at batch 16, the largest that ran"], &["no k pays"]);
+}
+
+#[test]
+fn a_preempted_step_leaves_its_batch_without_an_answer() {
+    let preempting = |point: usize| speculation(PAYS_ALONE, |it| it.points[point].preempted = true);
+    check(&preempting(2), &["speculation is inconclusive at batch 1"], &["should give"]);
+    check(&preempting(7), &["gives 1.25×", "Larger batches are inconclusive"], &["no k pays"]);
 }
 
 #[test]
@@ -42,7 +50,7 @@ fn without_a_draft_model_drafts_are_free_and_said_to_be() {
         record.points.retain(|point| !point.is_draft());
         record.drafting.as_mut().unwrap().draft = None;
     });
-    let said = ["Drafts are taken to be free", "the best k is 4: ~161 tokens/s"];
+    let said = ["Drafts are taken to be free", "the best k, 4, should give ~161 tokens/s"];
     check(&record, &said, &["draft model,"]);
     assert!(fixtures::words_of(&crate::report::svg(&record)).contains("taken to be free"));
 }

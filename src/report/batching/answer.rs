@@ -1,0 +1,92 @@
+//! How far batching is free, in words.
+
+use itertools::{Itertools, chain};
+
+use super::{Curve, FreeBatch};
+use crate::record::{Batching, Claim, Record};
+use crate::report::words;
+
+/// More series than this are counted, and the table names them.
+const MOST_NAMED: usize = 2;
+
+/// A curve whose batches test the claim.
+#[derive(Clone, Copy)]
+struct Tested<'a> {
+    curve: &'a Curve<'a>,
+    free: FreeBatch,
+}
+
+fn tested<'a>(curves: &'a [Curve]) -> Vec<Tested<'a>> {
+    let all = curves.iter().filter_map(|curve| Some(Tested { curve, free: curve.free? }));
+    all.filter(|it| it.free.claim != Claim::Untested).collect()
+}
+
+/// A clause such as `batching is nearly free up to batch 8`. `None` if no curve tests that.
+pub fn free_batch(curves: &[Curve]) -> Option<String> {
+    let all = tested(curves);
+    let with = |claims: &[Claim]| {
+        let some = all.iter().copied().filter(|it| claims.contains(&it.free.claim)).collect_vec();
+        Some(some).filter(|some| !some.is_empty())
+    };
+    let among = |some: &[Tested]| match some.len() {
+        count if count == all.len() => String::new(),
+        1..=MOST_NAMED => format!(" {}", words::list(some.iter().map(|it| &it.curve.setting))),
+        count => format!(" in {count} of {} series", all.len()),
+    };
+    let free = with(&[Claim::Holds]).map(|free| {
+        let reach = match free.iter().map(|it| reach(it.free)).all_equal_value() {
+            Ok(reach) => reach + &among(&free),
+            Err(_) if free.len() <= MOST_NAMED => words::list(
+                free.iter().map(|it| format!("{} {}", reach(it.free), it.curve.setting)),
+            ),
+            Err(_) => format!("{}{}, depending on the series", least_and_most(&free), among(&free)),
+        };
+        format!("batching is nearly free up to {reach}")
+    });
+    // A batch between 1 and the next that ran may still be free.
+    let unfree = with(&[Claim::Partly, Claim::Fails]).map(|some| {
+        let next = some.iter().filter_map(|it| Some(it.curve.after(1)?.batch)).all_equal_value();
+        let next = next.map_or("the next batch".into(), |batch| format!("batch {batch}"));
+        let outcome = match some.iter().map(|it| it.free.range.is_some()).all_equal_value() {
+            Ok(false) => "not free",
+            Ok(true) => "borderline",
+            Err(_) => "borderline at best",
+        };
+        format!("{next} is {outcome}{}", among(&some))
+    });
+    let open = with(&[Claim::Inconclusive])
+        .map(|some| format!("the free batch is inconclusive{}", among(&some)));
+    (!all.is_empty()).then(|| chain!(free, unfree, open).join("; "))
+}
+
+fn reach(free: FreeBatch) -> String {
+    let floor = if free.is_floor { "at least " } else { "" };
+    format!("{floor}batch {}", free.with_range().unwrap_or_default())
+}
+
+fn least_and_most(free: &[Tested]) -> String {
+    let batches = free.iter().filter_map(|it| it.free.batch);
+    match batches.minmax().into_option().unwrap_or_default() {
+        (least, most) if least == most => format!("about batch {least}"),
+        (least, most) => format!("between batch {least} and {most}"),
+    }
+}
+
+/// The same as sentences, with what `free` means, or why the run cannot tell and what would.
+pub fn free_batch_in_full(record: &Record, curves: &[Curve]) -> Option<String> {
+    let (clause, all) = (words::capitalised(&free_batch(curves)?), tested(curves));
+    let open = all.iter().filter(|it| it.free.claim == Claim::Inconclusive).collect_vec();
+    let remedy = if record.quick { "an idle machine, without --quick" } else { "an idle machine" };
+    let doubt = if open.iter().flat_map(|it| &it.curve.points).any(|point| point.preempted) {
+        Some(format!("Its steps were preempted, so run it again on {remedy}."))
+    } else if !open.is_empty() {
+        Some(format!("Its steps are too noisy to tell, so run it again on {remedy}."))
+    } else {
+        let has_range = all.iter().any(|it| it.free.range.is_some());
+        has_range.then(|| format!("Noise leaves a range; to narrow it, use {remedy}."))
+    };
+    let margin = words::percent(Batching::FREE - 1.0);
+    let meaning = (open.len() < all.len())
+        .then(|| format!("A free step is at most {margin} slower than batch 1's."));
+    Some(chain!([format!("{clause}.")], meaning, doubt).join(" "))
+}

@@ -11,8 +11,8 @@ use crate::record::{Batching, Kernel, Point, Record, Roofs, Source, SpeedUp};
 const SHORTEST_BASE: f64 = 1.25;
 
 pub(super) fn of_each_series(record: &Record) -> Vec<Batching> {
-    let points = |series: Vec<usize>| series.iter().map(|&it| &record.points[it]).collect_vec();
-    series::of_matmul(&record.points).into_iter().map(|it| judge(record, &points(it))).collect()
+    let all = series::of_matmul(&record.points);
+    all.iter().map(|it| judge(record, &series::members(&record.points, it))).collect()
 }
 
 fn judge(record: &Record, points: &[&Point]) -> Batching {

@@ -10,7 +10,7 @@ use crate::statistics::{Sorted, median};
 use crate::units::Bytes;
 
 /// A share of roof above this needs explaining.
-const HIGHEST_SHARE: f64 = 1.05;
+pub(super) const HIGHEST_SHARE: f64 = 1.05;
 /// The typical point's share of roof varies less than this on a machine that is merely shared.
 const WIDEST_SPREAD: f64 = 0.1;
 /// The memory roof's band is narrower than this, a factor of two, on such a machine.

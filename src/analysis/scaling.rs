@@ -6,7 +6,7 @@ use super::free_batch::{FreeBatch, throughput_gain};
 use super::limit::{LastPassing, Trial};
 use super::series;
 use crate::model::Role;
-use crate::record::{Limit, ModelStep, OperatorTime, Payoff, Point, Record, Roofs, Scaling};
+use crate::record::{Band, Limit, ModelStep, OperatorTime, Payoff, Point, Record, Roofs, Scaling};
 use crate::roofline::Bound;
 
 /// Batches that are closer than this factor differ by less than the noise, and test no doubling.
@@ -21,7 +21,7 @@ fn step(point: &Point) -> &ModelStep {
 }
 
 fn judge(record: &Record, series: Vec<usize>) -> Scaling {
-    let points = series.iter().map(|&index| &record.points[index]).collect_vec();
+    let points = series::members(&record.points, &series);
     let (first, roofs) = (points[0], &record.roofs[points[0].roofs]);
     let free = FreeBatch::of(&points, roofs);
     let asked =
@@ -41,8 +41,14 @@ fn judge(record: &Record, series: Vec<usize>) -> Scaling {
         None => (Payoff::Lasts, None),
     };
     let mut range = paying.range.filter(|_| paying.is_conclusive);
+    // A free batch pays, though it may lie between two doublings.
+    let free_point = points.iter().find(|it| Some(it.batch) == free.batch && step(it).fits);
+    if let Some(point) = free_point.filter(|it| it.batch > last.batch && !trials.is_empty()) {
+        last = point;
+        range = range.map(|it| Band { low: last.batch, ..it }).filter(|it| it.low < it.high);
+    }
     // A model that does not fit at all is said to, and keeps the limit that a larger machine would meet.
-    let fitting = asked.iter().rfind(|it| step(it).fits).filter(|it| it.batch < last.batch);
+    let fitting = points.iter().rfind(|it| step(it).fits).filter(|it| it.batch < last.batch);
     if let Some(fitting) = fitting.filter(|_| paying.is_conclusive) {
         (last, range, payoff, cause) = (fitting, None, Payoff::Stops, Some((Limit::Memory, None)));
     }
@@ -200,6 +206,13 @@ mod tests {
         let found =
             scaling(&DOUBLINGS, Role::MlpUp, |batch| if batch < 8.0 { 0.0 } else { 8.0 }, 1000);
         assert_eq!((found.payoff, found.paying_batch), (Payoff::Stops, 4));
+    }
+
+    #[test]
+    fn the_paying_batch_is_no_less_than_the_free_one() {
+        let found =
+            scaling(&[1, 2, 4, 8, 9, 32], Role::MlpUp, |batch| 2.0 * (batch - 9.0).max(0.0), 1000);
+        assert_eq!((found.free_batch, found.paying_batch, found.gain), (Some(9), 9, 9.0));
     }
 
     #[test]

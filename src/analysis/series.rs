@@ -28,3 +28,7 @@ pub(super) fn of_decode(points: &[Point]) -> Vec<Vec<usize>> {
             .then_some((step.kv_format, step.context))
     })
 }
+
+pub(super) fn members<'a>(points: &'a [Point], series: &[usize]) -> Vec<&'a Point> {
+    series.iter().map(|&index| &points[index]).collect()
+}

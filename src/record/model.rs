@@ -130,7 +130,7 @@ pub struct Scaling {
     /// What the run shows of where batching stops paying.
     #[serde(default)]
     pub payoff: Payoff,
-    /// Up to this batch, every doubling adds 25% to the total speed, and fits.
+    /// Up to this batch, every doubling adds 25% to the total speed, and fits. A free batch also pays.
     pub paying_batch: usize,
     /// Where that batch may lie, if the noise cannot tell.
     pub paying_batch_range: Option<Band<usize>>,

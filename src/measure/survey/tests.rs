@@ -333,10 +333,11 @@ proptest! {
         let (paying, pays) = (found.paying_batch, |to: usize| speed(to) / speed(to / 2) >= Scaling::PAYS);
         assert_close(found.gain, speed(paying) / speed(1), 1e-9);
         prop_assert!((1..=paying.ilog2()).all(|power| pays(1 << power)));
+        let next = 2 << paying.ilog2();
         prop_assert_eq!(found.limit.is_some(), found.payoff == Payoff::Stops);
         if let Some(limit) = found.limit {
-            prop_assert!(!pays(2 * paying));
-            prop_assert_eq!(limit == Limit::Compute, row(2 * paying).bound == Bound::Compute);
+            prop_assert!(!pays(next));
+            prop_assert_eq!(limit == Limit::Compute, row(next).bound == Bound::Compute);
         }
     }
 }

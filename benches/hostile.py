@@ -7,7 +7,8 @@ jumps at the ridge, which moves with the host's bandwidth, so only points that k
 
 With --free-batch it checks one target instead: beside one busy process on 2 CPUs, at least 8 quick runs of 10 give the
 quiet free batch within 1.5 times, and the rest are inconclusive. A shared host's bandwidth drifts, and the free batch
-with it, so each is held against the quiet runs just before and after it.
+with it. So busy and quiet runs alternate, and each busy one is held against the nearest quiet one whose memory roof is
+within a quarter of its own, or else against the nearest.
 
 Exits 1 if any fails. The memory limit needs the right to make a cgroup. RIDGEWALK names the binary; without it, cargo builds one.
 """
@@ -23,6 +24,7 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from targets import binary, busy_after, share
 
@@ -118,16 +120,33 @@ def judge(done: subprocess.CompletedProcess, base: subprocess.CompletedProcess) 
     return in_doubt or is_under and change <= 10, ", ".join([figures, *kinds])
 
 
-def free_batches(done: subprocess.CompletedProcess) -> dict[str, int | None]:
-    done.check_returncode()
-    return {it["format"]: it["free_batch"] for it in json.loads(done.stdout)["findings"]["batching"]}
+class Quick(NamedTuple):
+    """What one run of --quick found."""
+
+    free_batches: dict[str, int | None]
+    gb_per_second: float
+    seconds: float
+
+    @classmethod
+    def under(cls, condition) -> "Quick":
+        done, seconds = run("--quick", condition)
+        done.check_returncode()
+        record = json.loads(done.stdout)
+        batches = {it["format"]: it["free_batch"] for it in record["findings"]["batching"]}
+        return cls(batches, record["roofs"][0]["memory_bytes_per_second"] / 1e9, seconds)
+
+    def __str__(self) -> str:
+        return f"{self.free_batches} at {self.gb_per_second:.0f} GB/s in {self.seconds:.1f} s"
 
 
-def outcome_of(found: int | None, quiet_batches: list[int | None]) -> str:
-    references = [batch for batch in quiet_batches if batch]
-    if found is None or not references:
-        return "inconclusive"
-    return "right" if any(batch / 1.5 <= found <= batch * 1.5 for batch in references) else "wrong"
+def outcome_of(busy: Quick, quiet_runs: list[Quick]) -> tuple[str, Quick]:
+    """`quiet_runs` has the nearest in time first. Returns the one that `busy` is held against too."""
+    answered = [it for it in quiet_runs if all(it.free_batches.values())] or sys.exit("no quiet run gave an answer")
+    reference = next((it for it in answered if 0.8 < it.gb_per_second / busy.gb_per_second < 1.25), answered[0])
+    ratios = [found / reference.free_batches[format] for format, found in busy.free_batches.items() if found]
+    if any(not 1 / 1.5 <= ratio <= 1.5 for ratio in ratios):
+        return "wrong", reference
+    return "right" if all(busy.free_batches.values()) else "inconclusive", reference
 
 
 def free_batch_target(busy_cpus: list[int], runs: int) -> bool:
@@ -141,13 +160,15 @@ def free_batch_target(busy_cpus: list[int], runs: int) -> bool:
                 spinner.kill()
 
     print(f"\n--quick beside a busy process on CPUs {busy_cpus}")
-    outcomes, after = [], free_batches(run("--quick", quiet)[0])
+    quiet_runs, busy_runs, outcomes = [Quick.under(quiet)], [], []
     for _ in range(runs):
-        done, seconds = run("--quick", busy)
-        before, found, after = after, free_batches(done), free_batches(run("--quick", quiet)[0])
-        each = {outcome_of(found[format], [before[format], after[format]]) for format in found}
-        outcomes.append(next(it for it in ("wrong", "inconclusive", "right") if it in each))
-        print(f"  {outcomes[-1]:13} {seconds:4.1f} s  {found}, between {before} and {after}", flush=True)
+        busy_runs.append(Quick.under(busy))
+        quiet_runs.append(Quick.under(quiet))
+    for index, found in enumerate(busy_runs):
+        by_distance = sorted(range(len(quiet_runs)), key=lambda other: abs(other - index - 0.5))
+        outcome, reference = outcome_of(found, [quiet_runs[other] for other in by_distance])
+        outcomes.append(outcome)
+        print(f"  {outcome:13} {found}; quiet: {reference}", flush=True)
     return "wrong" not in outcomes and outcomes.count("right") >= 0.8 * runs
 
 

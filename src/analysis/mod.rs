@@ -21,7 +21,6 @@ mod tests;
 
 pub(crate) use self::doubt::{gap_after_a_free_batch, points_in_doubt};
 pub(crate) use self::held::{Step, hold_kernel};
-#[allow(unused_imports)]
 pub(crate) use self::noise::is_comparable;
 pub(crate) use self::prediction::predict;
 pub(crate) use self::revision::revised;

@@ -1,6 +1,6 @@
 //! Where batching stops paying for a whole model, and why.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::free_batch::{FreeBatch, throughput_gain};
 use super::limit::{LastPassing, Trial};
@@ -24,49 +24,84 @@ fn judge(record: &Record, series: Vec<usize>) -> Scaling {
     let points = series::members(&record.points, &series);
     let (first, roofs) = (points[0], &record.roofs[points[0].roofs]);
     let free = FreeBatch::of(&points, roofs);
-    let asked =
-        points.iter().copied().filter(|it| !it.extra || it.batch == first.batch).collect_vec();
-    let (paying, trials) = last_paying(&asked, roofs);
-    let mut last =
-        *asked.iter().find(|it| it.batch == paying.batch).expect("a batch of the series");
-
-    let failed = trials.iter().find(|trial| !trial.passes);
-    let next = failed.and_then(|failed| {
-        doubled(&asked, last).or(asked.iter().copied().find(|it| it.batch == failed.batch))
-    });
-    let (mut payoff, mut cause) = match next {
-        _ if trials.is_empty() => (Payoff::Untested, None),
-        _ if !paying.is_conclusive => (Payoff::Inconclusive, None),
-        Some(next) => (Payoff::Stops, Some(blame(last, next))),
-        None => (Payoff::Lasts, None),
-    };
-    let mut range = paying.range.filter(|_| paying.is_conclusive);
-    // A free batch pays, though it may lie between two doublings.
-    let free_point = points.iter().find(|it| Some(it.batch) == free.batch && step(it).fits);
-    if let Some(point) = free_point.filter(|it| it.batch > last.batch && !trials.is_empty()) {
-        last = point;
-        range = range.map(|it| Band { low: last.batch, ..it }).filter(|it| it.low < it.high);
-    }
-    // A model that does not fit at all is said to, and keeps the limit that a larger machine would meet.
-    let fitting = points.iter().rfind(|it| step(it).fits).filter(|it| it.batch < last.batch);
-    if let Some(fitting) = fitting.filter(|_| paying.is_conclusive) {
-        (last, range, payoff, cause) = (fitting, None, Payoff::Stops, Some((Limit::Memory, None)));
-    }
+    let free_point = points.iter().copied().find(|point| Some(point.batch) == free.batch);
+    let paying = Paying::by_doublings(&points, roofs).at_least(free_point).within_memory(&points);
 
     let spare = record.machine.memory_bytes.0.saturating_sub(step(first).weight_bytes.0);
+    let each = step(first).kv_cache_bytes.0 / first.batch as u64;
     Scaling {
         points: series,
         claim: free.claim,
         free_batch: free.batch,
         free_batch_range: free.range,
-        payoff,
-        paying_batch: last.batch,
-        paying_batch_range: range,
-        gain: throughput_gain(first, last),
-        limit: cause.map(|(limit, _)| limit),
-        limit_share: cause.and_then(|(_, share)| share),
-        largest_batch_that_fits: spare
-            .checked_div(step(first).kv_cache_bytes.0 / first.batch as u64),
+        payoff: paying.payoff,
+        paying_batch: paying.last.batch,
+        paying_batch_range: paying.range,
+        gain: throughput_gain(first, paying.last),
+        limit: paying.limit,
+        limit_share: paying.limit_share,
+        largest_batch_that_fits: spare.checked_div(each),
+    }
+}
+
+/// How far batching pays, and what ends that.
+struct Paying<'a> {
+    payoff: Payoff,
+    last: &'a Point,
+    range: Option<Band<usize>>,
+    limit: Option<Limit>,
+    limit_share: Option<f64>,
+}
+
+impl<'a> Paying<'a> {
+    fn new(payoff: Payoff, last: &'a Point) -> Self {
+        Self { payoff, last, range: None, limit: None, limit_share: None }
+    }
+
+    /// Holds each batch that was asked for against about twice that batch.
+    fn by_doublings(series: &[&'a Point], roofs: &Roofs) -> Self {
+        let asked = chain!([series[0]], series[1..].iter().copied().filter(|it| !it.extra));
+        let asked = asked.collect_vec();
+        let trial = |&from: &&Point| {
+            let to = doubled(&asked, from)?;
+            let longest = growth(from, to) / Scaling::PAYS.powf(growth(from, to).log2());
+            Some(Trial::new(to, from, longest, roofs))
+        };
+        let trials =
+            asked.iter().filter_map(trial).dedup_by(|a, b| a.batch == b.batch).collect_vec();
+        let found = LastPassing::find(series[0].batch, &trials, false);
+        let at = |batch| *asked.iter().find(|it| it.batch == batch).expect("a batch that ran");
+        let (last, range) = (at(found.batch), found.range);
+        match trials.iter().find(|trial| !trial.passes) {
+            _ if trials.is_empty() => Self::new(Payoff::Untested, last),
+            _ if !found.is_conclusive => Self::new(Payoff::Inconclusive, last),
+            None => Self { range, ..Self::new(Payoff::Lasts, last) },
+            Some(failed) => {
+                let (limit, share) = blame(last, doubled(&asked, last).unwrap_or(at(failed.batch)));
+                let (limit, limit_share) = (Some(limit), Some(share));
+                Self { payoff: Payoff::Stops, last, range, limit, limit_share }
+            }
+        }
+    }
+
+    /// A `free` batch pays, though it may lie between two doublings.
+    fn at_least(self, free: Option<&'a Point>) -> Self {
+        let is_further = |free: &&Point| free.batch > self.last.batch;
+        let Some(last) = free.filter(is_further).filter(|_| self.payoff != Payoff::Untested) else {
+            return self;
+        };
+        let range = self.range.map(|range| Band { low: last.batch, ..range });
+        Self { last, range: range.filter(|range| range.low < range.high), ..self }
+    }
+
+    /// A model that does not fit at all is said to, and keeps the limit that a larger machine would meet.
+    fn within_memory(self, series: &[&'a Point]) -> Self {
+        match series.iter().rfind(|point| step(point).fits) {
+            Some(last) if last.batch < self.last.batch && self.payoff != Payoff::Inconclusive => {
+                Self { limit: Some(Limit::Memory), ..Self::new(Payoff::Stops, last) }
+            }
+            _ => self,
+        }
     }
 }
 
@@ -80,19 +115,8 @@ fn doubled<'a>(points: &[&'a Point], from: &Point) -> Option<&'a Point> {
     to.copied().filter(|to| growth(from, to) >= LEAST_GROWTH)
 }
 
-/// The batch up to which every doubling pays, and the trial of each doubling.
-fn last_paying(points: &[&Point], roofs: &Roofs) -> (LastPassing, Vec<Trial>) {
-    let trial = |&from: &&Point| {
-        let to = doubled(points, from)?;
-        let longest = growth(from, to) / Scaling::PAYS.powf(growth(from, to).log2());
-        Some(Trial::new(to, from, longest, roofs))
-    };
-    let trials = points.iter().filter_map(trial).dedup_by(|a, b| a.batch == b.batch).collect_vec();
-    (LastPassing::find(points[0].batch, &trials, false), trials)
-}
-
 /// What most of the extra time from one step to a larger one goes to, and its share of that time.
-fn blame(from: &Point, to: &Point) -> (Limit, Option<f64>) {
+fn blame(from: &Point, to: &Point) -> (Limit, f64) {
     let cause = |operator: &OperatorTime| match operator.name {
         role if role.attends() => Limit::KvCache,
         Role::Experts if operator.bound == Bound::Memory => Limit::Experts,
@@ -114,7 +138,7 @@ fn blame(from: &Point, to: &Point) -> (Limit, Option<f64>) {
     let total: f64 = extras.iter().map(|(_, seconds)| seconds).sum();
     let (limit, seconds) =
         extras.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("four causes");
-    (limit, Some(seconds / total.max(f64::MIN_POSITIVE)))
+    (limit, seconds / total.max(f64::MIN_POSITIVE))
 }
 
 #[cfg(test)]

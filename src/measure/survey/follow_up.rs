@@ -63,6 +63,16 @@ impl Survey<'_> {
         self.add_extra_batches(effort, report)
     }
 
+    /// Leaves out the extra batches that never met the roofs' state. Their times would only bend the curve.
+    pub(super) fn drop_stray_extras(&mut self) {
+        let Interim { roofs, slots, points } = self.interim();
+        for (slot, point) in slots.into_iter().zip(points) {
+            if point.extra && !point.preempted && !analysis::is_comparable(&point, &roofs) {
+                self.sampler.order.retain(|&other| other != slot);
+            }
+        }
+    }
+
     /// Halves the gap after each free batch until the next batch has run.
     pub(super) fn add_extra_batches(
         &mut self,

@@ -168,6 +168,7 @@ impl<'a> Survey<'a> {
                 break;
             }
         }
+        self.drop_stray_extras();
         let roofs = self.roofs(device, None);
         let points = self.points(&roofs).map(|(_, it)| it).collect_vec();
         if points.is_empty() && !self.entries.is_empty() {

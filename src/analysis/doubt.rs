@@ -3,20 +3,20 @@
 use itertools::{Itertools, chain};
 
 use super::disturbance::HIGHEST_SHARE;
-use super::free_batch::FreeBatch;
+use super::free_batch::{FreeBatch, last_free};
 use super::limit::Trial;
 use super::noise::other_pace;
 use super::series::{self, members};
-use crate::record::{Batching, Point, Roofs};
+use crate::record::{Band, Batching, Point, Roofs};
 
 /// A range whose ends are further apart than this factor, and than one batch, is worth more samples.
 const WIDEST_RANGE: f64 = 1.25;
 /// A batch bears on the free batch unless its roof alone makes it this many times as slow as batch 1.
 const NEAR_FREE: f64 = 1.5;
 
-/// Batches that have not run, between a free batch and the first that is not.
+/// Batches that have not run, between two that have.
 pub(crate) struct Gap {
-    /// The free batch's entry in the points.
+    /// The smaller one's entry in the points.
     pub after: usize,
     pub middle: usize,
 }
@@ -27,24 +27,33 @@ fn testable_series(points: &[Point]) -> impl Iterator<Item = Vec<usize>> {
     all.filter(|series| points[series[0]].batch == 1 && !points[series[0]].preempted)
 }
 
-/// The first gap whose ends can be trusted to hold a free batch between them, or the end of too wide a range.
+/// The first gap that may hold a free batch.
 pub(crate) fn gap_after_a_free_batch(points: &[Point], roofs: &Roofs) -> Option<Gap> {
     testable_series(points).find_map(|series| {
-        let trial =
-            |index: usize| Trial::new(&points[index], &points[series[0]], Batching::FREE, roofs);
-        let gap_after = |passes: fn(Trial) -> bool| {
-            let mut neighbours = series.iter().copied().tuple_windows();
-            let (after, next) = neighbours.find(|&(_, next)| !passes(trial(next)))?;
-            let is_sound = |index: usize| other_pace(&points[index], roofs).is_none();
-            let middle = points[after].batch.midpoint(points[next].batch);
-            let is_open = middle > points[after].batch && !points[after].preempted;
-            (is_open && [series[0], after, next].into_iter().all(is_sound))
-                .then_some(Gap { after, middle })
-        };
-        let is_inconclusive = || FreeBatch::of(&members(points, &series), roofs).batch.is_none();
-        gap_after(|it| it.passes)
-            .or_else(|| gap_after(|it| it.may_pass).filter(|_| is_inconclusive()))
+        let free = last_free(&members(points, &series), roofs, false);
+        gap_after(free.batch, &series, points, roofs)
     })
+}
+
+/// The same, or else one at an end of a range that is too wide for a claim.
+pub(crate) fn gap_in_a_range(points: &[Point], roofs: &Roofs) -> Option<Gap> {
+    let at_an_end = |series: Vec<usize>| {
+        let members = members(points, &series);
+        let is_too_wide = FreeBatch::of(&members, roofs).batch.is_none();
+        let Band { low, high } = last_free(&members, roofs, false).range.filter(|_| is_too_wide)?;
+        [low, high].into_iter().find_map(|end| gap_after(end, &series, points, roofs))
+    };
+    gap_after_a_free_batch(points, roofs).or_else(|| testable_series(points).find_map(at_an_end))
+}
+
+/// `None` if the next batch has run, or if the times around the gap cannot be trusted to place it.
+fn gap_after(batch: usize, series: &[usize], points: &[Point], roofs: &Roofs) -> Option<Gap> {
+    let mut neighbours = series.iter().copied().tuple_windows();
+    let (after, next) = neighbours.find(|&(after, _)| points[after].batch == batch)?;
+    let is_sound =
+        [series[0], after, next].iter().all(|&it| other_pace(&points[it], roofs).is_none());
+    let middle = batch.midpoint(points[next].batch);
+    (middle > batch && is_sound && !points[after].preempted).then_some(Gap { after, middle })
 }
 
 /// The entries of the points that more samples could help: those that leave a free batch in doubt, and then

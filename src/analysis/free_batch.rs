@@ -20,8 +20,7 @@ impl FreeBatch {
         if single.batch > 1 || top.batch == 1 {
             return Self { batch: (single.batch == 1).then_some(1), ..Self::default() };
         }
-        let trials = points[1..].iter().map(|it| Trial::new(it, single, Batching::FREE, roofs));
-        let free = LastPassing::find(1, &trials.collect_vec(), points.iter().any(|it| it.extra));
+        let free = last_free(points, roofs, points.iter().any(|point| point.extra));
         let claim = match free.batch {
             _ if !free.is_conclusive => Claim::Inconclusive,
             2.. => Claim::Holds,
@@ -34,6 +33,12 @@ impl FreeBatch {
             _ => Self { claim, batch: Some(free.batch), range: free.range },
         }
     }
+}
+
+/// Of a series that begins with batch 1. If it was sought `exactly`, its range covers the batches that did not run.
+pub(super) fn last_free(points: &[&Point], roofs: &Roofs, exactly: bool) -> LastPassing {
+    let trials = points[1..].iter().map(|it| Trial::new(it, points[0], Batching::FREE, roofs));
+    LastPassing::find(1, &trials.collect_vec(), exactly)
 }
 
 /// Rows or sequences per second of `point`, over those of `base`.

@@ -13,7 +13,7 @@ pub(super) struct Trial {
     /// By the times that are shown.
     pub passes: bool,
     surely_passes: bool,
-    pub may_pass: bool,
+    may_pass: bool,
     is_preempted: bool,
 }
 

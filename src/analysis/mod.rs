@@ -19,7 +19,7 @@ mod speculation;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::doubt::{gap_after_a_free_batch, points_in_doubt};
+pub(crate) use self::doubt::{Gap, gap_after_a_free_batch, gap_in_a_range, points_in_doubt};
 pub(crate) use self::held::{Step, hold_kernel};
 pub(crate) use self::noise::is_comparable;
 pub(crate) use self::prediction::predict;

@@ -154,6 +154,22 @@ fn a_search_that_left_a_gap_gives_it_as_the_range() {
 }
 
 #[test]
+fn the_batches_to_add_halve_the_gap_after_the_free_one_and_then_narrow_its_range() {
+    let roofs = &empty_record(&[STEADY; 3]).roofs[0];
+    let middles = |steps: &[(usize, f64)]| {
+        let point =
+            |&(batch, time): &(usize, f64)| matmul(batch, &[time * 0.97, time, time * 1.03]);
+        let points: Vec<_> = steps.iter().map(point).collect();
+        [super::gap_after_a_free_batch, super::gap_in_a_range]
+            .map(|next_gap| next_gap(&points, roofs).map(|gap| gap.middle))
+    };
+    assert_eq!(middles(&[(1, 10.0), (8, 10.0), (16, 20.0)]), [Some(12), Some(12)]);
+    assert_eq!(middles(&[(1, 10.0), (8, 10.0), (9, 13.0), (16, 20.0)]), [None, None]);
+    assert_eq!(middles(&[(1, 10.0), (2, 10.0), (4, 11.9), (5, 12.1), (8, 20.0)]), [None, Some(3)]);
+    assert_eq!(middles(&[(1, 10.0), (16, 10.0)]), [None, None]);
+}
+
+#[test]
 fn a_preempted_step_is_costly_only_if_its_roof_says_so() {
     let eight_needs = |least: f64| {
         with_scatter(&[(1, 10.0), (4, 10.0), (8, 40.0)], 0.0, |point| {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use itertools::Itertools;
 
 use super::{Entry, Survey};
-use crate::analysis;
+use crate::analysis::{self, Gap};
 use crate::error::Result;
 use crate::measure::effort::Effort;
 use crate::measure::sampler::Sampler;
@@ -41,7 +41,7 @@ impl Survey<'_> {
     ) -> Result<ControlFlow<()>> {
         let began = self.sampler.clock.now();
         for _ in 0..MOST_PASSES {
-            if self.add_extra_batches(effort, report)?.is_break() {
+            if self.add_extra_batches(analysis::gap_in_a_range, effort, report)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
             let Interim { roofs, slots, points } = self.interim();
@@ -60,7 +60,7 @@ impl Survey<'_> {
                 return Ok(ControlFlow::Break(()));
             }
         }
-        self.add_extra_batches(effort, report)
+        self.add_extra_batches(analysis::gap_after_a_free_batch, effort, report)
     }
 
     /// Leaves out the extra batches that never met the roofs' state. Their times would only bend the curve.
@@ -73,15 +73,16 @@ impl Survey<'_> {
         }
     }
 
-    /// Halves the gap after each free batch until the next batch has run.
+    /// Halves each gap that `next_gap` finds, until it finds none.
     pub(super) fn add_extra_batches(
         &mut self,
+        next_gap: fn(&[Point], &Roofs) -> Option<Gap>,
         effort: Effort,
         report: Report,
     ) -> Result<ControlFlow<()>> {
         while let Some(rebatch) = &self.rebatch {
             let Interim { roofs, slots, points } = self.interim();
-            let Some(gap) = analysis::gap_after_a_free_batch(&points, &roofs) else { break };
+            let Some(gap) = next_gap(&points, &roofs) else { break };
             if report(&self.sampler).is_break() {
                 return Ok(ControlFlow::Break(()));
             }

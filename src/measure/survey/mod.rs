@@ -16,6 +16,7 @@ use super::effort::{Checkpoint, Effort, Status};
 use super::probe::{Probe, Work};
 use super::sampler::{Sampler, Task};
 use super::subject::Subject;
+use crate::analysis::gap_after_a_free_batch;
 use crate::error::{Error, Result};
 use crate::format::Arithmetic;
 use crate::kernel::Kernels;
@@ -164,7 +165,11 @@ impl<'a> Survey<'a> {
             }
             // Early on, so that the extra batches share most rounds.
             let is_due = rounds.len() == effort.fewest_rounds.div_ceil(2);
-            if is_due && self.add_extra_batches(effort, &between_rounds)?.is_break() {
+            if is_due
+                && self
+                    .add_extra_batches(gap_after_a_free_batch, effort, &between_rounds)?
+                    .is_break()
+            {
                 break;
             }
         }

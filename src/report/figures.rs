@@ -121,9 +121,17 @@ impl Share {
         times(self.roof, self.reached)
     }
 
+    pub fn reached(self) -> String {
+        format!("{} {}", three_digits(self.reached), self.unit)
+    }
+
+    pub fn roof(self) -> String {
+        format!("{} {}", three_digits(self.roof), self.unit)
+    }
+
     /// Such as `37.3 of 48.9 GB/s`.
     pub fn working(self) -> String {
-        format!("{} of {} {}", three_digits(self.reached), three_digits(self.roof), self.unit)
+        format!("{} of {}", three_digits(self.reached), self.roof())
     }
 }
 
@@ -175,8 +183,7 @@ impl Work {
     pub fn standing(self) -> String {
         let (share, bound) = (self.share(), self.bound());
         let name = if bound == Bound::Memory { "MBU" } else { "MFU" };
-        let reached = three_digits(share.reached);
-        format!("{reached} {}, {share} of the {bound} roof ({name})", share.unit)
+        format!("{}, {share} of the {bound} roof ({name})", share.reached())
     }
 }
 

@@ -11,6 +11,7 @@ mod document;
 mod figures;
 #[cfg(test)]
 mod fixtures;
+mod grouping;
 mod html;
 mod machine;
 mod notes;

@@ -1,22 +1,11 @@
 //! What the reports of predicted and of imported points share.
 
-use std::hash::Hash;
-
 use itertools::{Itertools, chain};
 
 use super::document::{Block, Note, Section, Sheet};
 use super::words;
 use crate::format::Arithmetic;
 use crate::record::{ModelSummary, Origin, PlacedPoint, Record, Roofs};
-
-/// `rows` in runs that share a `key`, in the order in which the keys first come.
-pub fn grouped<'a, Row: Copy + 'a, Key: Eq + Hash>(
-    rows: impl Iterator<Item = &'a Row> + Clone,
-    key: impl Fn(&Row) -> Key,
-) -> Vec<(Key, Vec<Row>)> {
-    let mut groups = rows.clone().copied().into_group_map_by(&key);
-    rows.filter_map(|row| groups.remove_entry(&key(row))).collect()
-}
 
 /// The kinds of arithmetic whose missing peaks leave the point's bound open.
 pub fn absent_peaks(point: &PlacedPoint) -> impl Iterator<Item = Arithmetic> {

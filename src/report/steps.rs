@@ -93,8 +93,8 @@ impl<'a> Step<'a> {
     pub fn mark(self, roofs: &Roofs) -> Mark {
         let &Point { cost, seconds, bound, batch, .. } = self.point;
         let batch = (self.model.phase == Phase::Decode).then_some(batch);
-        let (least, share) = (self.least_time(roofs), self.share_of_roof(roofs));
-        Plotted { cost, seconds, least, bound, share, batch }.mark(&self.name())
+        let share = self.share_of_roof(roofs);
+        Plotted { cost, seconds, bound, share, batch }.mark(&self.name())
     }
 }
 

@@ -85,7 +85,12 @@ pub fn spread(share: f64) -> String {
 /// A time or speed of `point`, after `~` if it was scaled up and `!` if it was preempted.
 pub fn marked(point: &Point, figure: impl std::fmt::Display) -> String {
     let scaled = if point.source == Source::Extrapolated { "~" } else { "" };
-    format!("{}{scaled}{figure}", if point.preempted { "!" } else { "" })
+    flagged(point.preempted, format!("{scaled}{figure}"))
+}
+
+/// `text`, after `!` if it is about a preempted point.
+pub fn flagged(is_preempted: bool, text: impl std::fmt::Display) -> String {
+    format!("{}{text}", if is_preempted { "!" } else { "" })
 }
 
 /// `8`, or `8 (7–9)` where the noise leaves a range.

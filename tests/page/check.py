@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -61,11 +60,12 @@ class Page(unittest.TestCase):
         self.browser.one(".walker input").send_keys(Keys.RIGHT * 3)
         point = self.f32[3]
         self.assertEqual(self.browser.one(".walker output").text, str(point["batch"]))
-        intensity, _, reached = [figure.text for figure in self.browser.all(".walker dd")]
-        share, speed, roof = re.search(r"(\d+%) \(([\d.]+) of ([\d.]+) ", reached).groups()
+        intensity, roof, reached = [figure.text for figure in self.browser.all(".walker dd")]
         self.assertIn(f"= {point['flops'] / point['bytes']:.3g} FLOP/byte", intensity)
-        self.assertEqual(share, f"{float(speed) / float(roof):.0%}")
-        self.assertAlmostEqual(float(reached.split()[0]) * 1e9 * point["seconds"] / point["flops"], 1, delta=0.006)
+        speed, unit, share = reached.split()
+        self.assertEqual(share, f"{float(speed) / float(roof.split()[0]):.0%}")
+        work = point["bytes" if unit == "GB/s," else "flops"]
+        self.assertAlmostEqual(float(speed) * 1e9 * point["seconds"] / work, 1, delta=0.006)
         for chart in ["roofline", "throughput"]:
             states = [mark.get_attribute("class") for mark in self.marks("matmul f32", chart)]
             self.assertEqual(states[2:5], ["mark", "mark here", "mark ahead"])

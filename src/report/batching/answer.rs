@@ -76,17 +76,17 @@ fn least_and_most(free: &[Tested]) -> String {
 pub fn free_batch_in_full(record: &Record, curves: &[Curve]) -> Option<String> {
     let (clause, all) = (words::capitalised(&free_batch(curves)?), tested(curves));
     let open = all.iter().filter(|it| it.free.claim == Claim::Inconclusive).collect_vec();
-    let remedy = if record.quick { "an idle machine, without --quick" } else { "an idle machine" };
-    let doubt = if open.iter().flat_map(|it| &it.curve.points).any(|point| point.preempted) {
-        Some(format!("Its steps were preempted, so run it again on {remedy}."))
-    } else if !open.is_empty() {
-        Some(format!("Its steps are too noisy to tell, so run it again on {remedy}."))
-    } else {
-        let has_range = all.iter().any(|it| it.free.range.is_some());
-        has_range.then(|| format!("Noise leaves a range; to narrow it, use {remedy}."))
+    let is_preempted = open.iter().flat_map(|it| &it.curve.points).any(|point| point.preempted);
+    let remedy =
+        if record.quick && !is_preempted { "without --quick" } else { "on an idle machine" };
+    let doubt = match (open.is_empty(), is_preempted) {
+        (false, true) => Some("Steps were preempted"),
+        (false, false) => Some("The steps are too noisy to tell"),
+        _ => all.iter().any(|it| it.free.range.is_some()).then_some("Noise leaves a range"),
     };
+    let doubt = doubt.map(|cause| format!("{cause}; run it {remedy}."));
     let margin = words::percent(Batching::FREE - 1.0);
     let meaning = (open.len() < all.len())
-        .then(|| format!("A free step is at most {margin} slower than batch 1's."));
-    Some(chain!([format!("{clause}.")], meaning, doubt).join(" "))
+        .then(|| format!("Free means at most {margin} slower than batch 1."));
+    Some(chain!([format!("{clause}.")], doubt, meaning).join(" "))
 }

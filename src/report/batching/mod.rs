@@ -41,6 +41,13 @@ impl<'a> Curve<'a> {
         self.points.iter().copied().find(|point| point.batch > batch)
     }
 
+    /// Up to this batch its steps are within the limit of a free one, however noisy they are.
+    fn last_within_limit(&self) -> Option<usize> {
+        let single = self.at(1)?;
+        let within = self.points.iter().take_while(|point| is_within_limit(point, single));
+        within.last().map(|point| point.batch)
+    }
+
     fn throughput_unit(&self) -> &'static str {
         if self.first().model.is_some() { "tokens/s" } else { "GFLOP/s" }
     }
@@ -52,6 +59,10 @@ impl<'a> Curve<'a> {
         let is_faithful = |steps: &StepTimes| self.points.iter().all(|it| steps.is_faithful(it));
         (0..MOST_EXTRA_DIGITS).map(with).find(is_faithful).unwrap_or(with(MOST_EXTRA_DIGITS))
     }
+}
+
+fn is_within_limit(point: &Point, single: &Point) -> bool {
+    point.seconds / single.seconds <= Batching::FREE
 }
 
 /// In its curve's unit.
@@ -97,7 +108,7 @@ impl StepTimes<'_> {
     fn is_faithful(self, point: &Point) -> bool {
         self.single.zip(self.ratio(point)).is_none_or(|(single, ratio)| {
             let printed = self.digits(ratio).parse().unwrap_or(ratio);
-            let is_free = point.seconds / single.seconds <= Batching::FREE;
+            let is_free = is_within_limit(point, single);
             [ratio, printed].iter().all(|&shown| (shown <= Batching::FREE) == is_free)
         })
     }

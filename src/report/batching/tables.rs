@@ -21,8 +21,9 @@ pub fn by_batch(curves: &[Curve], throughput_need: Need) -> Option<Draft<usize>>
     let shown = curves.iter().sorted_by_key(|curve| curve.free.is_none());
     let shown = shown.take(MOST_ABREAST + 1).collect_vec();
     let batches = shown.iter().flat_map(|curve| &curve.points).map(|point| point.batch);
+    let ranks = shown.iter().map(|curve| rank(curve)).collect_vec();
     let table = Table::of(batches.sorted().dedup())
-        .ranked(|&batch| shown.iter().map(|curve| rank(curve, batch)).min())
+        .ranked(|&batch| ranks.iter().map(|rank| rank(batch)).min())
         .figures("batch", Essential, usize::to_string);
     let add = |table: Draft<usize>, curve: &&Curve| {
         let (steps, at) = (curve.steps(), |batch: &usize| curve.at(*batch));
@@ -42,12 +43,13 @@ pub fn by_batch(curves: &[Curve], throughput_need: Need) -> Option<Draft<usize>>
 }
 
 /// Lowest for the batches that the answer rests on.
-fn rank(curve: &Curve, batch: usize) -> u8 {
-    let free = curve.free.and_then(|free| free.batch);
+fn rank(curve: &Curve) -> impl Fn(usize) -> u8 + use<> {
+    // Where it is inconclusive, the rows to see are those at which the times cross the limit.
+    let free = curve.free.and_then(|free| free.batch.or(curve.last_within_limit()));
     let unfree = free.and_then(|free| curve.after(free)).map(|point| point.batch);
-    let mut decisive = chain!([curve.first().batch], free, unfree, curve.quoted.iter().copied());
+    let decisive = chain!([curve.first().batch], free, unfree, curve.quoted.clone()).collect_vec();
     let range = curve.free.and_then(|free| free.range);
-    match batch.is_power_of_two() {
+    move |batch| match batch.is_power_of_two() {
         _ if decisive.contains(&batch) => 0,
         true if free.is_some_and(|free| batch <= 2 * free) => 1,
         _ if range.is_some_and(|range| [range.low, range.high].contains(&batch)) => 2,

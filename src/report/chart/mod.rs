@@ -251,7 +251,7 @@ impl Mark {
 #[derive(Clone)]
 pub struct Stop {
     pub batch: usize,
-    /// On a roofline: FLOPs ÷ bytes, the roof at that intensity, and what was reached.
+    /// On a roofline: FLOPs ÷ bytes, the roof that limits it, and what was reached.
     pub working: Option<[String; 3]>,
     /// The marks that the slider walks along, where they are not those of its series.
     pub track: Option<String>,

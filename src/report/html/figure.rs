@@ -68,7 +68,7 @@ fn walker(name: &str) -> Markup {
                 select aria-label="Series to follow" {}
             }
             dl aria-live="polite" {
-                @for term in ["FLOPs ÷ bytes = intensity", "Roof at that intensity", "Throughput, and share of roof"] {
+                @for term in ["FLOPs ÷ bytes = intensity", "The roof that limits it", "Reached, and share of roof"] {
                     div { dt { (term) } dd {} }
                 }
             }

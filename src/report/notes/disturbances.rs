@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::record::{Disturbance, Point, Record};
 use crate::report::attention::Case;
 use crate::report::document::Note;
-use crate::report::placed::grouped;
+use crate::report::grouping::grouped;
 use crate::report::steps::{self, Step};
 use crate::report::words;
 
@@ -69,7 +69,12 @@ fn note(record: &Record, worst: &Disturbance, kind: &[&Disturbance]) -> Note {
             remedy(record, None),
         ),
         Disturbance::Preempted { roofs, fewer_threads, .. } => {
-            Note::warning(preempted(kind) + &on(roofs) + ".", remedy(record, fewer_threads))
+            let on = if kind.len() == 1 {
+                on(roofs)
+            } else {
+                format!(" on {} thread counts", kind.len())
+            };
+            Note::warning(format!("{}{on}.", preempted(kind)), remedy(record, fewer_threads))
         }
         Disturbance::TooManyThreads { roofs, cpus } => Note::warning(
             format!(

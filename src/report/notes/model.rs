@@ -68,7 +68,7 @@ pub fn notes(record: &Record) -> Vec<Note> {
 
 fn layers(model: &ModelSummary, steps: &[Ran]) -> Option<Note> {
     let run = range(steps.iter().map(|step| step.layers_run).filter(|&n| n < model.layers))?;
-    let brief = format!("Figures marked ~ are extrapolated from {run} of {} layers.", model.layers);
+    let brief = format!("Extrapolated from {run} of {} layers (marked ~).", model.layers);
     Some(Note::caveat(brief, "--layers all runs them all."))
 }
 

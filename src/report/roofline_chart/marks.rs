@@ -15,8 +15,6 @@ use crate::units::Seconds;
 pub struct Plotted {
     pub cost: Cost,
     pub seconds: Seconds,
-    /// The least time that its roofs allow.
-    pub least: Seconds,
     pub bound: Bound,
     pub share: Share,
     /// Where the page's slider stops at it, if it is one of a range of batches.
@@ -25,13 +23,12 @@ pub struct Plotted {
 
 impl Plotted {
     pub fn new(work: Work, batch: Option<usize>) -> Self {
-        let Work { cost, seconds, roofline } = work;
-        let least = roofline.least_time(cost);
-        Self { cost, seconds, least, bound: work.bound(), share: work.share(), batch }
+        let Work { cost, seconds, .. } = work;
+        Self { cost, seconds, bound: work.bound(), share: work.share(), batch }
     }
 
     pub fn mark(self, name: &str) -> Mark {
-        let Self { cost, seconds, least, bound, share, batch } = self;
+        let Self { cost, seconds, bound, share, batch } = self;
         let (rate, intensity) = (cost.flops / seconds, cost.intensity());
         let working = share.working();
         let stop = batch.map(|batch| {
@@ -40,8 +37,8 @@ impl Plotted {
             Stop {
                 working: Some([
                     format!("{flops} ÷ {bytes} = {intensity}"),
-                    format!("{} ({bound})", cost.flops / least),
-                    format!("{rate}, {share} ({working})"),
+                    format!("{} ({bound})", share.roof()),
+                    format!("{}, {share}", share.reached()),
                 ]),
                 ..Stop::at(batch)
             }

@@ -50,7 +50,10 @@ pub fn measured<'a>(title: &str, groups: &[Group<'a>], view: impl Fn(&Group<'a>)
         .iter()
         .map(|group| View { heading: (groups.len() > 1).then(|| group.threads()), ..view(group) });
     let footnote = "Points and roofs are medians; bands span a roof's 10th to 90th percentile.";
-    let mut chart = Chart { footnote: footnote.into(), ..chart(title, views.collect()) };
+    let has_ridges = groups.iter().any(|group| group.pairings.len() > 1);
+    let between = if has_ridges { " Between ridges, the bound depends on the format." } else { "" };
+    let mut chart =
+        Chart { footnote: format!("{footnote}{between}"), ..chart(title, views.collect()) };
     if let Body::Plot(plot) = &mut chart.body {
         plot.lead = series::widest_position(groups);
     }

@@ -18,7 +18,7 @@ const SUBTITLE: Font = Font::regular(17.0, pen::MUTED);
 const FOOTNOTE: Font = Font::regular(13.5, pen::MUTED);
 const CAVEAT: Font = Font::bold(13.5, pen::ALERT);
 const FOOT_PITCH: f64 = 18.0;
-const MOST_FOOT_LINES: usize = 4;
+const MOST_FOOT_LINES: usize = 6;
 
 pub struct Captions {
     pub markup: Markup,

@@ -4,6 +4,7 @@ use super::geometry::Pixel;
 use super::*;
 use crate::record::Record;
 use crate::report::chart::{self, Spot};
+use crate::report::document::Weight;
 use crate::report::fixtures::{self, Attention, Sweep};
 use crate::report::{commands, svg};
 
@@ -86,6 +87,18 @@ fn a_chart_carries_its_own_caveats() {
     let expected =
         ["A quick run: the figures are rough. Showing 6 of 8 panels.", "1 thread", "8 threads"];
     assert_shows(&record, &expected);
+}
+
+#[test]
+fn no_warning_or_caveat_is_cut_from_a_slide() {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    for (name, record) in fixtures::gallery() {
+        let document = commands::describe(&record);
+        let slide = squeezed(&fixtures::words_of(&render(&document, &document.charts[0])));
+        for note in document.notes.iter().filter(|note| note.weight != Weight::Detail) {
+            assert!(slide.contains(&squeezed(&note.brief)), "{name}: {}", note.brief);
+        }
+    }
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn section(page: &mut Page, section: &Section) {
                 let dropped = grid::table(page, table);
                 if !dropped.is_empty() {
                     let titles = words::list(dropped.iter().unique());
-                    page.paragraph(DIM, &format!("The page also has room for: {titles}."));
+                    page.paragraph(DIM, &format!("Only the page has room for: {titles}."));
                 }
             }
         }

@@ -119,7 +119,8 @@ proptest! {
         }
         assert_marks_agree(&record);
         let page = report::html(&record);
-        assert_ratios(&page, "|{} GFLOP/s, {} ({} of {} ", [1, 2, 3]);
+        assert_ratios(&page, "|{} (memory)|{}, {}\"", [2, 1, 0]);
+        assert_ratios(&page, "|{} (compute)|{}, {}\"", [2, 1, 0]);
         for fields in scan(&page, "data-working=\"{} ÷ {} = {} FLOP/byte") {
             let error = figure(fields[0]) / figure(fields[1]) / figure(fields[2]) - 1.0;
             prop_assert!(error.abs() < 0.0051, "{fields:?}");

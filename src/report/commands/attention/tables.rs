@@ -7,6 +7,7 @@ use crate::report::attention::{self, Case, Pair};
 use crate::report::document::Need::{Essential, Extra, Useful};
 use crate::report::document::{Block, Section, Summary, Table};
 use crate::report::figures::Work;
+use crate::report::grouping::grouped;
 use crate::report::series::{self, Group};
 use crate::report::{machine, words};
 use crate::units::three_digits;
@@ -74,7 +75,7 @@ fn points(group: &Group) -> Block {
 }
 
 fn contrasts(group: &Group) -> Block {
-    let runs = crate::report::placed::grouped(group.contrasts.iter(), |it| it.before.full_name());
+    let runs = grouped(group.contrasts.iter(), |it| it.before.full_name());
     Table::captioned(runs.into_iter().map(|(name, pairs)| (format!("From {name}"), pairs)))
         .words("to", Essential, |row| row.altered(row.after))
         .spanning("FLOP/byte")

@@ -9,6 +9,7 @@ use crate::report::chart::{Annotation, Chart, Hue, Mark, Marker, Series};
 use crate::report::roofline_chart::{self, View, position};
 use crate::report::series::Group;
 use crate::report::steps::Step;
+use crate::report::words;
 
 /// With more series than this, only the first is numbered.
 const MOST_NUMBERED: usize = 4;
@@ -53,7 +54,10 @@ pub fn roofline(title: &str, groups: &[Group]) -> Chart {
                 let is_numbered = has_numbers
                     && !step.point.extra
                     && (steps.len() < 12 || batch.is_power_of_two());
-                Mark { label: is_numbered.then(|| batch.to_string()), ..step.mark(group.roofs) }
+                Mark {
+                    label: is_numbered.then(|| words::flagged(step.point.preempted, batch)),
+                    ..step.mark(group.roofs)
+                }
             });
             Series { marks: marks.collect(), ..style }
         });

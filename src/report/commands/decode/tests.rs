@@ -25,7 +25,7 @@ fn the_default_run_says_how_far_batching_is_free_and_what_limits_it() {
 fn what_stood_in_is_said_on_the_screen_and_on_the_charts() {
     let record = Decode::strained();
     let caveats = [
-        "Figures marked ~ are extrapolated from 2 of 16 layers.",
+        "Extrapolated from 2 of 16 layers (marked ~).",
         "A pool of 32 experts stood in for a layer's 128.",
         "The whole model would not fit this machine at 7 of 15 steps.",
         "A context of 262144 is past the 131072 that the model was trained on.",

@@ -41,7 +41,7 @@ pub fn sentences(runs: &Runs, shared: &[SharedPoint]) -> Vec<String> {
 
 fn span(runs: &Runs, measure: Measure) -> Option<String> {
     let ranked = runs.ranked(measure);
-    let (top, bottom) = (ranked.first()?, ranked.last()?);
+    let [top, .., bottom] = &ranked[..] else { return None };
     let end = |&(run, value): &(&Run, f64)| {
         let equals = ranked.iter().filter(|(_, other)| *other == value).count();
         let whose = if equals > 1 { words::count(equals, "run") } else { run.name.clone() };
@@ -82,7 +82,7 @@ pub fn notes(set: &RunSet, runs: &Runs) -> Vec<Note> {
         let brief = format!("{count} of {all} runs {verb} {doubt} (marked {}).", Run::sign(doubt));
         (count > 0).then(|| match doubt {
             "quick" => Note::caveat(brief, "Their figures are rough."),
-            _ => Note::warning(brief, "Repeat them before quoting them."),
+            _ => Note::warning(brief, "Repeat such runs before quoting them."),
         })
     });
     let threads = words::range(runs.all.iter().map(|run| run.group.roofs.threads));

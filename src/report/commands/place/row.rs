@@ -87,7 +87,7 @@ impl<'a> Row<'a> {
     }
 
     pub fn marked(&self, figure: impl std::fmt::Display) -> String {
-        format!("{}{figure}", if self.is_preempted { "!" } else { "" })
+        words::flagged(self.is_preempted, figure)
     }
 
     pub fn mbu(&self) -> Share {

@@ -6,9 +6,9 @@ use super::row::{Row, site};
 use crate::record::Record;
 use crate::report::document::Need::{Essential, Extra, Useful};
 use crate::report::document::{Block, Draft, Section, Sheet, Summary, Table};
-use crate::report::placed::{self, grouped};
+use crate::report::grouping::grouped;
 use crate::report::series::Group;
-use crate::report::{machine, words};
+use crate::report::{machine, placed, words};
 use crate::units::{Flops, three_digits};
 
 /// Every point, in the file's order within each phase. A short report keeps the `quoted` ones.

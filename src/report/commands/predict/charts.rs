@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::row::Row;
 use crate::report::chart::{Bar, Bars, Body, Chart, Hue, Mark, Marker, Series, Trace};
-use crate::report::placed::grouped;
+use crate::report::grouping::grouped;
 use crate::report::roofline_chart::{self, DeviceRoof, Skyline, View, spot};
 use crate::report::words;
 use crate::units::three_digits;

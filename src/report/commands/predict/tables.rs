@@ -6,8 +6,8 @@ use super::row::{Row, about_tokens, tokens};
 use crate::record::Record;
 use crate::report::document::Need::{Essential, Extra, Useful};
 use crate::report::document::{Block, Section, Summary, Table};
-use crate::report::placed::{self, grouped};
-use crate::report::words;
+use crate::report::grouping::grouped;
+use crate::report::{placed, words};
 use crate::units::{Seconds, three_digits};
 
 /// Every step of decode, with the `leading` ones first.

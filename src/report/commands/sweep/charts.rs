@@ -33,7 +33,8 @@ fn series(group: &Group) -> Vec<chart::Series> {
     let described = group.series.iter().enumerate().map(|(index, series)| {
         let is_inner = leading > NUMBERED_FORMATS && (1..leading - 1).contains(&index);
         let mark = |point: &Point| Mark {
-            label: is_numbered(series, point, is_inner).then(|| point.batch.to_string()),
+            label: is_numbered(series, point, is_inner)
+                .then(|| words::flagged(point.preempted, point.batch)),
             ..Plotted::new(Work::of(point, group.roofs), Some(point.batch)).mark(&format!(
                 "{}, batch {}",
                 series.name(),

@@ -11,8 +11,8 @@ fn the_default_run_gives_the_free_batch_the_ridge_and_both_ends() {
     let record = Sweep::default().record();
     assert_eq!(
         answer(&record),
-        "Verdict: Batching is nearly free up to batch 16 in f32 and batch 8 in f16. A free step is at \
-         most 20% slower than batch 1's. In f32 the ridge is 10.2 FLOP/byte (410 GFLOP/s ÷ 40.0 GB/s), \
+        "Verdict: Batching is nearly free up to batch 16 in f32 and batch 8 in f16. Free means at \
+         most 20% slower than batch 1. In f32 the ridge is 10.2 FLOP/byte (410 GFLOP/s ÷ 40.0 GB/s), \
          near batch 21. Batch 1 does 19.5 GFLOP/s from 38.9 GB/s, 97% of the memory roof (MBU). \
          Batch 512 has 19.2× the throughput: 374 GFLOP/s, 91% of the compute roof (MFU)."
     );

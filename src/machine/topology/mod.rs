@@ -7,6 +7,9 @@ mod macos;
 #[cfg(windows)]
 mod windows;
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 #[cfg(target_os = "linux")]
 use self::linux::read;
 #[cfg(target_os = "macos")]
@@ -25,6 +28,8 @@ pub(super) struct Topology {
     /// The CPUs of each physical core, as far as the process may use them.
     pub cores: Vec<Vec<usize>>,
     pub caches: Vec<Cache>,
+    /// Each CPU's speed against the others', where the system gives one.
+    pub capacities: BTreeMap<usize, u32>,
 }
 
 /// One instance of a data or unified cache.
@@ -49,14 +54,15 @@ impl Topology {
         self.cores
             .extend(allowed.iter().filter(|cpu| !described.contains(cpu)).map(|&cpu| vec![cpu]));
         self.cores.retain(|core| !core.is_empty());
-        self.cores.sort();
+        // Some Arm machines number their efficiency cores first.
+        self.cores.sort_by_key(|core| (Reverse(self.capacities.get(&core[0])), core.clone()));
         self.cores.dedup();
         self.caches.sort();
         self.caches.dedup();
         self
     }
 
-    /// One CPU of every core, then their SMT siblings.
+    /// One CPU of every core, the fastest first, then their SMT siblings.
     pub fn cpus_in_order_of_use(&self) -> Vec<usize> {
         let ways = self.cores.iter().map(Vec::len).max().unwrap_or(0);
         (0..ways)

@@ -48,7 +48,7 @@ pub(super) struct Placed {
     /// f32 vectors: a gain and a bias for each norm, or no gain and the matrices' biases.
     vectors: [[Range<usize>; 2]; 2],
     /// The next two matrices that the step is sure to read, each with the length of a panel.
-    upcoming: [Option<(Range<usize>, usize)>; 2],
+    upcoming: [Option<(Range<usize>, Layout)>; 2],
 }
 
 /// The plan of a model's parameters in one format.
@@ -112,7 +112,7 @@ impl Blueprint {
                 // Which experts will be read is not known yet.
                 (Action::PerExpert { .. }, _) => [None, None],
                 (_, Some(layout)) => {
-                    [Some((placed.weights.clone(), layout.panel_len())), upcoming[0].take()]
+                    [Some((placed.weights.clone(), layout.clone())), upcoming[0].take()]
                 }
                 (_, None) => upcoming,
             };
@@ -225,11 +225,11 @@ impl<'a> Parameters<'a> {
         bytemuck::cast_slice(&self.bytes[range.clone()])
     }
 
-    pub(super) fn upcoming(self, placed: &Placed) -> [Upcoming; 2] {
-        let of = |(bytes, panel_len): (Range<usize>, usize)| {
-            Upcoming::new(&self.bytes[bytes], panel_len)
+    pub(super) fn upcoming(self, team: &Team, placed: &Placed) -> [Upcoming; 2] {
+        let of = |(bytes, layout): &(Range<usize>, Layout)| {
+            layout.upcoming(team, &self.bytes[bytes.clone()])
         };
-        placed.upcoming.clone().map(|matrix| matrix.map(of).unwrap_or_default())
+        placed.upcoming.each_ref().map(|matrix| matrix.as_ref().map(of).unwrap_or_default())
     }
 
     pub(super) fn table(self, placed: &Placed) -> &'a [f32] {

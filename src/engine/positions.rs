@@ -45,6 +45,10 @@ impl Forward<'_> {
         let (rotated, keys) =
             if layer.latent { (layer.value_width, 0) } else { (0, layer.heads * width) };
         let values = keys + layer.kv_heads * width;
+        let shared = slots.len() * (projected.width - keys) >= WORTH_SHARING;
+        if !shared {
+            slots.iter().for_each(|&slot| cache.prefetch(slot));
+        }
         let position = |token: usize, norm: usize, head: &mut [f32]| {
             if attention.qk_norm {
                 elementwise.normalise(parameters.norm(placed, norm), head);
@@ -74,7 +78,6 @@ impl Forward<'_> {
 
         let (projected, value_width) =
             (&*projected, if layer.latent { 0 } else { layer.value_width });
-        let shared = slots.len() * (projected.width - keys) >= WORTH_SHARING;
         cache.store_slots(shared.then_some(team), slots, |token, head| {
             let row = projected.row(token);
             [

@@ -192,7 +192,7 @@ impl Engine {
             let mut cache =
                 block.layer.and_then(|layer| self.caches.get_mut(&layer)).map(|(_, cache)| cache);
             for placed in &block.operators {
-                team.expect(parameters.upcoming(placed));
+                team.expect(parameters.upcoming(team, placed));
                 forward.run(placed, cache.as_deref_mut())?;
                 if let Action::Dispatch { .. } = placed.operator.action {
                     profile.experts_touched +=

@@ -6,6 +6,9 @@ use strum::{Display, EnumString, VariantArray};
 
 use super::attention::CacheTiles;
 use super::elementwise::Elementwise;
+use super::race;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use super::simd::PairDot;
 #[cfg(target_arch = "aarch64")]
 use super::simd::neon::*;
 use super::simd::portable::Portable;
@@ -15,10 +18,12 @@ use super::simd::{avx2::*, avx512::*};
 use super::stream::Streams;
 use super::tile::float::FloatTile;
 use super::tile::integer::IntegerTile;
+use super::tile::widen::Widening;
 use super::tile::{WeightTile, element};
 use crate::error::{Error, Result};
 use crate::format::{Arithmetic, Format};
-use crate::record::Streaming;
+use crate::record::{ReadPattern, Streaming};
+use crate::units::Flops;
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
@@ -37,7 +42,7 @@ pub enum Isa {
 /// Whether to use the bf16 and int8 dot-product instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DotProducts {
-    /// Use those that the CPU has.
+    /// Use those that the CPU has, where they are faster than its other instructions.
     Native,
     /// Take the route of a CPU that lacks them.
     Off,
@@ -50,6 +55,8 @@ pub struct Kernels {
     extensions: Vec<&'static str>,
     /// In the order of [`Format`].
     tiles: [Arc<dyn WeightTile>; Format::VARIANTS.len()],
+    /// The same, for the formats that are widened once for a large batch.
+    widenings: [Option<Widening>; Format::VARIANTS.len()],
     pub(super) streams: Arc<dyn Streams>,
     pub(super) cache_tiles: CacheTiles,
     pub(crate) elementwise: Arc<dyn Elementwise>,
@@ -65,14 +72,19 @@ impl Kernels {
     /// assert_eq!(Kernels::best().isa(), Kernels::all()[0].isa());
     /// ```
     pub fn best() -> Self {
-        Self::all().swap_remove(0)
+        let native = |&isa| Self::detect(isa, DotProducts::Native);
+        Isa::VARIANTS.iter().find_map(native).expect("every CPU has the portable route")
     }
 
-    /// Every route that this CPU can take, fastest first.
+    /// Every route that this CPU can take, with the widest vectors and the most extensions first.
+    /// Unlike [`Self::new`], it leaves out nothing for being slow.
     pub fn all() -> Vec<Self> {
-        let both_ways =
-            |&isa| [DotProducts::Native, DotProducts::Off].map(|dot| Self::detect(isa, dot));
-        let mut all: Vec<_> = Isa::VARIANTS.iter().flat_map(both_ways).flatten().collect();
+        let routes = |plain: Self| {
+            let dots = plain.clone().with_byte_dots();
+            [dots.clone().with_wider_dots(&|_, _, _| true), dots, plain]
+        };
+        let mut all: Vec<_> =
+            Isa::VARIANTS.iter().copied().filter_map(Self::basic).flat_map(routes).collect();
         all.dedup_by(|a, b| a.isa == b.isa && a.extensions == b.extensions);
         all
     }
@@ -88,7 +100,22 @@ impl Kernels {
     }
 
     fn detect(isa: Isa, dot_products: DotProducts) -> Option<Self> {
-        let plain = match isa {
+        let plain = Self::basic(isa)?;
+        let is_faster = |format, new: &Self, old: &Self| {
+            race::has_higher_peak(&**new.tile(format), &**old.tile(format))
+        };
+        let mut kernels = match dot_products {
+            DotProducts::Native => plain.with_byte_dots().with_wider_dots(&is_faster),
+            DotProducts::Off => plain,
+        };
+        for (widening, narrow) in kernels.widenings.iter_mut().zip(&kernels.tiles) {
+            *widening = widening.take().and_then(|it| race::where_it_pays(it, &**narrow));
+        }
+        Some(kernels)
+    }
+
+    fn basic(isa: Isa) -> Option<Self> {
+        Some(match isa {
             #[cfg(target_arch = "x86_64")]
             Isa::Avx512 => Self::plain(isa, Avx512::detect()?),
             #[cfg(target_arch = "x86_64")]
@@ -97,18 +124,41 @@ impl Kernels {
             Isa::Neon => Self::plain(isa, Neon::detect()?),
             Isa::Portable => Self::plain(isa, Portable),
             _ => return None,
-        };
-        Some(match (isa, dot_products) {
-            #[cfg(target_arch = "x86_64")]
-            (Isa::Avx512, DotProducts::Native) => {
-                plain.with_bytes("vnni", Avx512Vnni::detect()).with_pairs()
-            }
-            #[cfg(target_arch = "x86_64")]
-            (Isa::Avx2, DotProducts::Native) => plain.with_bytes("vnni", AvxVnni::detect()),
-            #[cfg(target_arch = "aarch64")]
-            (Isa::Neon, DotProducts::Native) => plain.with_bytes("sdot", NeonDot::detect()),
-            _ => plain,
         })
+    }
+
+    /// The int8 dot product, which is faster wherever it exists.
+    fn with_byte_dots(self) -> Self {
+        match self.isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 => Avx512Vnni::detect().map(|dot| self.with_bytes("vnni", dot)),
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => AvxVnni::detect().map(|dot| self.with_bytes("vnni", dot)),
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon => NeonDot::detect().map(|dot| self.with_bytes("sdot", dot)),
+            _ => None,
+        }
+        .unwrap_or(self)
+    }
+
+    /// The bf16 and the matrix instructions, which some CPUs only emulate.
+    fn with_wider_dots(self, prefer: Preference) -> Self {
+        let or_old = |format, new: Option<Self>, old: Self| {
+            new.filter(|new| prefer(format, new, &old)).unwrap_or(old)
+        };
+        match self.isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 => {
+                or_old(Format::Bf16, Avx512Bf16::detect().map(|dot| self.with_pairs(dot)), self)
+            }
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon => {
+                let with_matrices = |dot| self.with_bytes("i8mm", dot);
+                let bytes = or_old(Format::Q8_0, NeonI8mm::detect().map(with_matrices), self);
+                or_old(Format::Bf16, NeonBf16::detect().map(|dot| bytes.with_pairs(dot)), bytes)
+            }
+            _ => self,
+        }
     }
 
     fn plain<S: Simd + ByteDot>(isa: Isa, simd: S) -> Self {
@@ -123,6 +173,13 @@ impl Kernels {
             isa,
             extensions: Vec::new(),
             tiles,
+            widenings: [
+                None,
+                Some(Widening::of(FloatTile(simd, element::F16))),
+                Some(Widening::of(FloatTile(simd, element::Bf16))),
+                None,
+                Some(Widening::of(IntegerTile::<_, 4>(simd))),
+            ],
             streams: Arc::new(simd),
             cache_tiles: CacheTiles::new(simd),
             elementwise: Arc::new(simd),
@@ -130,23 +187,28 @@ impl Kernels {
         }
     }
 
-    fn with_bytes(mut self, name: &'static str, dot: Option<impl ByteDot>) -> Self {
-        if let Some(dot) = dot {
-            self.tiles[Format::Q8_0 as usize] = Arc::new(IntegerTile::<_, 8>(dot));
-            self.tiles[Format::Q4_0 as usize] = Arc::new(IntegerTile::<_, 4>(dot));
-            self.extensions.push(name);
-        }
-        self
+    /// A copy whose read patterns are its own.
+    fn variant(&self) -> Self {
+        Self { streaming: Arc::default(), ..self.clone() }
     }
 
-    #[cfg(target_arch = "x86_64")]
-    fn with_pairs(mut self) -> Self {
-        if let Some(dot) = Avx512Bf16::detect() {
-            self.tiles[Format::Bf16 as usize] = Arc::new(FloatTile(dot, element::Bf16Pairs));
-            self.cache_tiles.use_pairs(dot);
-            self.extensions.push("bf16");
-        }
-        self
+    /// `name` replaces any other extension, so this comes before [`Self::with_pairs`].
+    fn with_bytes(&self, name: &'static str, dot: impl ByteDot) -> Self {
+        let mut new = Self { extensions: vec![name], ..self.variant() };
+        new.tiles[Format::Q8_0 as usize] = Arc::new(IntegerTile::<_, 8>(dot));
+        new.tiles[Format::Q4_0 as usize] = Arc::new(IntegerTile::<_, 4>(dot));
+        new.widenings[Format::Q4_0 as usize] = Some(Widening::of(IntegerTile::<_, 4>(dot)));
+        new
+    }
+
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    fn with_pairs(&self, dot: impl PairDot) -> Self {
+        let mut new = self.variant();
+        new.tiles[Format::Bf16 as usize] = Arc::new(FloatTile(dot, element::Bf16Pairs));
+        new.widenings[Format::Bf16 as usize] = None;
+        new.cache_tiles.use_pairs(dot);
+        new.extensions.push("bf16");
+        new
     }
 
     /// The same kernels with these read patterns, which no timing will change.
@@ -170,6 +232,15 @@ impl Kernels {
         &self.extensions
     }
 
+    pub(crate) fn is_settled(&self) -> bool {
+        self.streaming.get().is_some()
+    }
+
+    /// Sets the read patterns, unless they are settled.
+    pub(crate) fn settle(&self, streaming: Streaming) {
+        self.streaming.get_or_init(|| streaming);
+    }
+
     /// The arithmetic that multiplies `format`, and so the compute roof that it is held against.
     pub fn arithmetic(&self, format: Format) -> Arithmetic {
         self.tile(format).geometry().arithmetic
@@ -178,7 +249,35 @@ impl Kernels {
     pub(super) fn tile(&self, format: Format) -> &Arc<dyn WeightTile> {
         &self.tiles[format as usize]
     }
+
+    pub(super) fn widening(&self, format: Format) -> Option<&Widening> {
+        self.widenings[format as usize].as_ref()
+    }
+
+    /// Reads every byte of `data` and stores nothing. Returns the largest f32 in it, or zero.
+    pub(crate) fn read(&self, data: &[u8], pattern: ReadPattern) -> f32 {
+        self.streams.read(data, pattern)
+    }
+
+    /// `sum = a + b`, element by element.
+    pub(crate) fn add(&self, a: &[f32], b: &[f32], sum: &mut [f32]) {
+        self.streams.add(a, b, sum);
+    }
+
+    /// Does nothing but multiply-adds of a kind that some format uses, and counts them.
+    pub(crate) fn peak(&self, arithmetic: Arithmetic, turns: usize) -> Flops {
+        let format = Format::VARIANTS.iter().find(|&&format| self.arithmetic(format) == arithmetic);
+        Flops(2 * self.tile(*format.expect("arithmetic in use")).peak(turns).products as u64)
+    }
+
+    /// Does nothing but f32 multiply-adds, one value at a time, and counts them.
+    pub(crate) fn scalar_peak(&self, turns: usize) -> Flops {
+        Flops(2 * self.streams.scalar_peak(turns).0 as u64)
+    }
 }
+
+/// Says whether to multiply a format with new kernels rather than old ones.
+type Preference<'a> = &'a dyn Fn(Format, &Kernels, &Kernels) -> bool;
 
 impl std::fmt::Debug for Kernels {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

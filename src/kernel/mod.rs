@@ -29,6 +29,8 @@ mod isa;
 #[allow(unsafe_code)]
 mod matmul;
 mod quantise;
+#[allow(unsafe_code)]
+mod race;
 pub(crate) mod reference;
 #[allow(unsafe_code)]
 mod simd;
@@ -38,6 +40,8 @@ mod stream;
 pub(crate) mod tests;
 #[allow(unsafe_code)]
 mod tile;
+mod trial;
+#[allow(unsafe_code)]
 mod weights;
 
 pub(crate) use self::attention::{AttentionPlan, PageLayout, Slot};
@@ -45,6 +49,7 @@ pub use self::attention::{Fusion, KvCache, Sequence};
 pub(crate) use self::elementwise::{Elementwise, NormWeights};
 pub use self::isa::{DotProducts, Isa, Kernels};
 pub(crate) use self::matmul::Sums;
-pub(crate) use self::stream::{READ_GRAIN, ReadPattern};
+pub(crate) use self::stream::READ_GRAIN;
+pub(crate) use self::trial::{Trial, TrialData};
 pub(crate) use self::weights::Layout;
 pub use self::weights::Weights;

@@ -4,6 +4,9 @@ use half::f16;
 
 use crate::format::BLOCK;
 
+/// 1.5 × 2²³. The floats around it are the integers, and their low bits count them.
+pub(super) const UNITS: f32 = 12_582_912.0;
+
 /// A block of weights: each is its level times the scale.
 pub(super) struct Quantised {
     pub levels: [i8; BLOCK],
@@ -26,9 +29,8 @@ pub(super) fn weights<const BITS: usize>(values: &[f32]) -> Quantised {
         (f16::from_f32(f32::from_bits(largest) / 127.0), -127.0, 127.0)
     };
     let inverse = if scale.to_f32() == 0.0 { 0.0 } else { scale.to_f32().recip() };
-    // Adding 1.5 × 2²³ leaves the nearest integer in the low bits, and vectorises on every CPU.
-    let level =
-        |value: f32| ((value * inverse).clamp(lowest, highest) + 12_582_912.0).to_bits() as i8;
+    // This way of rounding vectorises on every CPU.
+    let level = |value: f32| ((value * inverse).clamp(lowest, highest) + UNITS).to_bits() as i8;
     Quantised { levels: values.map(level), scale }
 }
 
@@ -37,5 +39,7 @@ pub(super) fn weights<const BITS: usize>(values: &[f32]) -> Quantised {
 pub(super) fn input_scale(largest: f32) -> (f32, f32) {
     // The floor keeps the factor finite for a block of zeros.
     const SMALLEST: f32 = 1e-30;
-    (largest * (1.0 / 127.0), 127.0 / if largest > SMALLEST { largest } else { SMALLEST })
+    // With two bits spare, the integer loop can multiply it by `UNITS` exactly.
+    let scale = f32::from_bits(((largest * (1.0 / 127.0)).to_bits() + 2) & !3);
+    (scale, 127.0 / if largest > SMALLEST { largest } else { SMALLEST })
 }

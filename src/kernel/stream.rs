@@ -2,46 +2,32 @@
 
 use std::hint::black_box;
 
-use strum::VariantArray;
-
-use super::isa::Kernels;
 use super::simd::{self, Simd};
 use super::tile::CACHE_LINE;
-use crate::format::{Arithmetic, Format};
 use crate::machine::prefetch;
-use crate::units::Flops;
+use crate::record::ReadPattern;
 
-/// [`Kernels::read`] takes its data in whole multiples of this many bytes.
-pub(crate) const READ_GRAIN: usize = 1024;
-/// Independent sums: two pipes of latency four.
+/// [`Streams::read`] takes its data in whole multiples of this many bytes.
+pub(crate) const READ_GRAIN: usize = 4096;
+/// Independent maxima: two pipes of latency four.
 const CHAINS: usize = 8;
-
-/// How a read probe walks its data. CPUs differ in which is fastest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ReadPattern {
-    /// One stream, left to the hardware's prefetcher.
-    Plain,
-    /// One stream, with software prefetches as in the tiles.
-    Prefetched,
-    /// Four streams at once.
-    Split,
-}
+/// Independent scalar sums. Arm cores have up to four pipes of latency four, and x86 has two of up
+/// to five, and only 16 registers.
+const SCALAR_SUMS: usize = if cfg!(target_arch = "x86_64") { 14 } else { 24 };
 
 pub(super) trait Streams: Send + Sync {
     fn read(&self, data: &[u8], pattern: ReadPattern) -> f32;
     fn add(&self, a: &[f32], b: &[f32], sum: &mut [f32]);
-    fn scalar_peak(&self, turns: usize) -> Flops;
+    /// Returns the count of multiply-adds, and their sum. Each adds 1.
+    fn scalar_peak(&self, turns: usize) -> (usize, f32);
 }
 
 impl<S: Simd> Streams for S {
     fn read(&self, data: &[u8], pattern: ReadPattern) -> f32 {
         assert!(data.len().is_multiple_of(READ_GRAIN));
-        match pattern {
-            ReadPattern::Plain => read::<S, 1, 0>(*self, data),
-            ReadPattern::Prefetched => {
-                read::<S, 1, { super::matmul::STREAM_LOOKAHEAD }>(*self, data)
-            }
-            ReadPattern::Split => read::<S, 4, 1024>(*self, data),
+        match pattern.prefetch_bytes {
+            0 => read::<S, false>(*self, data, pattern),
+            _ => read::<S, true>(*self, data, pattern),
         }
     }
 
@@ -52,13 +38,12 @@ impl<S: Simd> Streams for S {
         );
     }
 
-    fn scalar_peak(&self, turns: usize) -> Flops {
-        const SUMS: usize = 12;
-        self.enter(
+    fn scalar_peak(&self, turns: usize) -> (usize, f32) {
+        let total = self.enter(
             #[inline(always)]
             move || {
-                let (factor, term) = black_box((0.5, 1.0));
-                let mut sums = [1.0_f32; SUMS];
+                let (factor, term) = black_box((1.0, 1.0));
+                let mut sums = [0.0_f32; SCALAR_SUMS];
                 for _ in 0..turns {
                     for sum in &mut sums {
                         *sum = simd::keep_scalar(if S::FUSED {
@@ -68,34 +53,34 @@ impl<S: Simd> Streams for S {
                         });
                     }
                 }
-                black_box(sums);
+                sums.iter().sum()
             },
         );
-        Flops((2 * SUMS * turns) as u64)
+        (SCALAR_SUMS * turns, total)
     }
 }
 
-fn read<S: Simd, const STREAMS: usize, const AHEAD: usize>(simd: S, data: &[u8]) -> f32 {
+/// Takes the streams in turn, as much of each at a time as an f32 tile does.
+fn read<S: Simd, const PREFETCH: bool>(simd: S, data: &[u8], pattern: ReadPattern) -> f32 {
     simd.enter(
         #[inline(always)]
         move || {
-            let (vector_bytes, stream_bytes) = (4 * S::LANES, data.len() / STREAMS);
-            let turn_bytes = (CHAINS * vector_bytes / STREAMS).max(CACHE_LINE);
+            let (vector_bytes, stream_bytes) = (4 * S::LANES, data.len() / pattern.streams);
+            let turn_bytes = CHAINS * S::VECTORS * vector_bytes;
             let mut largest = [simd.splat(0.0); CHAINS];
             for turn in 0..stream_bytes / turn_bytes {
-                for stream in 0..STREAMS {
-                    for vector in 0..turn_bytes / vector_bytes {
-                        let at = data.as_ptr().wrapping_add(
-                            stream * stream_bytes + turn * turn_bytes + vector * vector_bytes,
-                        );
-                        if AHEAD > 0 && (vector * vector_bytes).is_multiple_of(CACHE_LINE) {
-                            prefetch::read(at.wrapping_add(AHEAD));
+                let mut start = data.as_ptr().wrapping_add(turn * turn_bytes);
+                for _ in 0..pattern.streams {
+                    for vector in 0..CHAINS * S::VECTORS {
+                        let at = start.wrapping_add(vector * vector_bytes);
+                        if PREFETCH && (vector * vector_bytes).is_multiple_of(CACHE_LINE) {
+                            prefetch::read(at.wrapping_add(pattern.prefetch_bytes));
                         }
-                        let chain =
-                            &mut largest[(stream * turn_bytes / vector_bytes + vector) % CHAINS];
+                        let chain = &mut largest[vector % CHAINS];
                         // SAFETY: whole turns fit in each stream, and the streams in `data`.
                         *chain = simd.max(*chain, unsafe { simd.load(at) });
                     }
+                    start = start.wrapping_add(stream_bytes);
                 }
             }
             for chain in 1..CHAINS {
@@ -104,49 +89,4 @@ fn read<S: Simd, const STREAMS: usize, const AHEAD: usize>(simd: S, data: &[u8])
             simd.largest_lane(largest[0])
         },
     )
-}
-
-impl Kernels {
-    /// Reads every byte of `data` and stores nothing. Returns the largest f32 in it, or zero.
-    pub(crate) fn read(&self, data: &[u8], pattern: ReadPattern) -> f32 {
-        self.streams.read(data, pattern)
-    }
-
-    /// `sum = a + b`, element by element.
-    pub(crate) fn add(&self, a: &[f32], b: &[f32], sum: &mut [f32]) {
-        self.streams.add(a, b, sum);
-    }
-
-    /// Does nothing but multiply-adds of a kind that some format uses, and counts them.
-    pub(crate) fn peak(&self, arithmetic: Arithmetic, turns: usize) -> Flops {
-        let format = Format::VARIANTS.iter().find(|&&format| self.arithmetic(format) == arithmetic);
-        self.tile(*format.expect("arithmetic in use")).peak(turns)
-    }
-
-    /// Does nothing but f32 multiply-adds, one value at a time, and counts them.
-    pub(crate) fn scalar_peak(&self, turns: usize) -> Flops {
-        self.streams.scalar_peak(turns)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_read_pattern_sees_every_value() {
-        for kernels in Kernels::all() {
-            for pattern in [ReadPattern::Plain, ReadPattern::Prefetched, ReadPattern::Split] {
-                for at in 0..3 * READ_GRAIN / 4 {
-                    let mut data = [1.0_f32; 3 * READ_GRAIN / 4];
-                    data[at] = 2.0;
-                    assert_eq!(
-                        kernels.read(bytemuck::cast_slice(&data), pattern),
-                        2.0,
-                        "{kernels:?} {pattern:?} {at}"
-                    );
-                }
-            }
-        }
-    }
 }

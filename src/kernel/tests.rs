@@ -7,9 +7,10 @@ use rand::{RngExt, SeedableRng};
 use strum::VariantArray;
 
 use super::reference::{self, Checksums};
-use super::{DotProducts, Isa, Kernels, Weights, baseline};
+use super::{DotProducts, Isa, Kernels, READ_GRAIN, Weights, baseline};
 use crate::format::Format;
-use crate::machine::{Machine, Team};
+use crate::machine::{CoreCaches, Machine, Team};
+use crate::record::{ReadPattern, Streaming};
 
 pub(crate) fn with_team(threads: usize, test: impl FnOnce(&Team) + Send) {
     Machine::detect().workers(threads).unwrap().run(test);
@@ -19,6 +20,11 @@ fn routes() -> impl Iterator<Item = (Kernels, Format)> {
     Kernels::all()
         .into_iter()
         .flat_map(|kernels| Format::VARIANTS.iter().map(move |&format| (kernels.clone(), format)))
+}
+
+fn with_pattern(kernels: &Kernels, pattern: usize) -> Kernels {
+    let pattern = ReadPattern::ALL[pattern % ReadPattern::ALL.len()];
+    kernels.clone().with_streaming(Streaming::uniform(pattern)).unwrap()
 }
 
 pub(super) fn random(rows: usize, columns: usize, seed: u64) -> Array2<f32> {
@@ -63,6 +69,10 @@ fn assert_product(y: &Array2<f32>, w: &Array2<f32>, x: &Array2<f32>, what: &str)
 fn check_all_routes(team: &Team, w: &Array2<f32>, x: &Array2<f32>) {
     for (kernels, format) in routes() {
         let y = multiply(team, &kernels, format, w.view(), x.view());
+        // A pattern changes where the weights lie, and never the order of a sum.
+        let other = with_pattern(&kernels, 1 + (x.nrows() + format as usize) % 5);
+        let same = multiply(team, &other, format, w.view(), x.view());
+        assert!(same == y, "{kernels:?} {format} {}", other.streaming());
         let stored = rounded(w, |row| reference::round_weights(format, row));
         let inputs = rounded(x, |row| reference::round_inputs(kernels.arithmetic(format), row));
         assert_product(&y, &stored, &inputs, &format!("{kernels:?} {format}"));
@@ -91,6 +101,72 @@ fn edge_sizes_and_every_level_of_blocking_match_the_reference() {
     with_team(3, |team| {
         for (outputs, inputs, batch) in sizes {
             check_all_routes(team, &random(outputs, inputs, 3), &random(batch, inputs, 4));
+        }
+    });
+}
+
+#[test]
+fn several_groups_of_panels_and_any_size_of_cache_match_the_reference() {
+    let sizes = [
+        (3, CoreCaches::default()),
+        (17, CoreCaches { l1: 16 << 10, l2: 128 << 10, last_level: 128 << 10 }),
+    ];
+    for (&format, (batch, caches)) in itertools::iproduct!(Format::VARIANTS, sizes) {
+        // More than one group, and the last panel and the last block are not full.
+        let outputs = (1_200_000 / format.row_bytes(2100).0 as usize) | 1;
+        let (w, x) = (random(outputs, 2100, 3), random(batch, 2100, 4));
+        Machine::detect().workers(2).unwrap().with_caches(caches).run(|team| {
+            for (index, kernels) in Kernels::all().iter().enumerate() {
+                let checksums =
+                    Checksums::new(w.view(), x.view(), format, kernels.arithmetic(format));
+                let y = multiply(
+                    team,
+                    &with_pattern(kernels, 2 + index % 2),
+                    format,
+                    w.view(),
+                    x.view(),
+                );
+                assert!(checksums.accept(y.view()), "{kernels:?} {format}");
+            }
+        });
+    }
+}
+
+#[test]
+fn every_read_pattern_sees_every_value() {
+    for (kernels, pattern) in itertools::iproduct!(Kernels::all(), ReadPattern::ALL) {
+        let mut data = [1.0_f32; 3 * READ_GRAIN / 4];
+        for at in 0..data.len() {
+            data[at] = 2.0;
+            let largest = kernels.read(bytemuck::cast_slice(&data), pattern);
+            assert_eq!(largest, 2.0, "{kernels:?} {pattern} {at}");
+            data[at] = 1.0;
+        }
+    }
+}
+
+/// Every product of a probe is 1, so its sums count what the CPU really did.
+#[test]
+fn a_peak_is_credited_with_the_operations_that_it_did() {
+    for (kernels, format) in routes() {
+        let counted = kernels.tile(format).peak(100).total;
+        let credited = kernels.peak(kernels.arithmetic(format), 100);
+        assert!(counted > 0.0 && credited.0 as f64 == 2.0 * counted, "{kernels:?} {format}");
+        let (_, counted) = kernels.streams.scalar_peak(100);
+        assert_eq!(kernels.scalar_peak(100).0 as f32, 2.0 * counted);
+    }
+}
+
+#[test]
+fn the_route_that_timing_chooses_matches_the_reference() {
+    let (w, x) = (random(40, 100, 1), random(300, 100, 2));
+    with_team(1, |team| {
+        for (dots, &format) in
+            itertools::iproduct!([DotProducts::Native, DotProducts::Off], Format::VARIANTS)
+        {
+            let kernels = Kernels::new(Kernels::all()[0].isa(), dots).unwrap();
+            let checksums = Checksums::new(w.view(), x.view(), format, kernels.arithmetic(format));
+            assert!(checksums.accept(multiply(team, &kernels, format, w.view(), x.view()).view()));
         }
     });
 }

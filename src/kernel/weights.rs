@@ -1,15 +1,17 @@
 //! Weight matrices, packed once into the order in which the tiles read them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::{ArrayView2, ArrayView3, ArrayViewMut1, ArrayViewMut2, ArrayViewMut3};
 
 use super::isa::Kernels;
 use super::matmul::{self, Packed, Sums};
 use super::tile::WeightTile;
+use super::tile::widen::Widening;
 use crate::error::{Error, Result};
 use crate::format::Format;
-use crate::machine::{Pages, Team};
+use crate::machine::{Interleave, Pages, SharedPointer, Team, Upcoming};
+use crate::record::Streaming;
 use crate::roofline::Shape;
 
 /// A matrix `W[N,K]`, stored in some format and ready to multiply.
@@ -59,21 +61,35 @@ impl Weights {
 #[derive(Clone)]
 pub(crate) struct Layout {
     tile: Arc<dyn WeightTile>,
+    widening: Option<Widening>,
+    /// That of its kernels. A layout may be planned before they are tuned, so it asks only when it packs or reads.
+    streaming: Arc<OnceLock<Streaming>>,
+    /// With one stream.
+    panels: Interleave,
     shape: Shape,
 }
 
 impl Layout {
     pub fn new(kernels: &Kernels, format: Format, shape: Shape) -> Self {
-        Self { tile: Arc::clone(kernels.tile(format)), shape }
+        let (tile, widening) = (kernels.tile(format).clone(), kernels.widening(format).cloned());
+        let geometry = tile.geometry();
+        let panels = Interleave {
+            units: shape.outputs().div_ceil(geometry.panel),
+            blocks: shape.inputs().div_ceil(geometry.depth),
+            block_len: geometry.weight_block,
+            streams: 1,
+        };
+        Self { tile, widening, streaming: kernels.streaming.clone(), panels, shape }
     }
 
     /// Bytes in one packed matrix, padding included.
     pub fn len(&self) -> usize {
-        self.shape.outputs().div_ceil(self.tile.geometry().panel) * self.panel_len()
+        self.panels.len()
     }
 
-    pub fn panel_len(&self) -> usize {
-        self.tile.geometry().panel_len(self.shape.inputs())
+    /// The matrices of `packed`, for waiting threads to fetch.
+    pub fn upcoming(&self, team: &Team, packed: &[u8]) -> Upcoming {
+        Upcoming::new(packed, self.packed(packed).order, team.caches())
     }
 
     /// Writes `w` into `packed`, which must be zeroed and [`Self::len`] long.
@@ -95,13 +111,30 @@ impl Layout {
         read: impl Fn(usize, usize, &mut [f32]) + Sync,
     ) {
         assert!(packed.len().is_multiple_of(self.len()));
-        let (width, panels) = (self.tile.geometry().panel, self.len() / self.panel_len());
-        team.share_chunks(packed, self.panel_len(), |index, panel| {
-            let mut row = vec![0.0; self.shape.inputs()];
-            let outputs = (index % panels * width..self.shape.outputs()).take(width);
-            for (lane, output) in outputs.enumerate() {
-                read(index / panels, output, &mut row);
-                self.tile.pack_weights(&row, lane, panel);
+        let (width, order) = (self.tile.geometry().panel, self.packed(packed).order);
+        let (panels, first) =
+            (packed.len() / self.len() * order.units, SharedPointer(packed.as_mut_ptr()));
+        let buffers =
+            |_| (vec![0.0; self.shape.inputs()], vec![0_u32; order.blocks * order.block_len / 4]);
+        team.share_with(panels, buffers, |(row, words), claim| {
+            for (matrix, panel) in claim.map(|index| (index / order.units, index % order.units)) {
+                let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
+                bytes.fill(0);
+                for (lane, output) in (panel * width..self.shape.outputs()).take(width).enumerate()
+                {
+                    read(matrix, output, row);
+                    self.tile.pack_weights(row, lane, bytes);
+                }
+                for (index, block) in bytes.chunks_exact(order.block_len).enumerate() {
+                    let offset = matrix * self.len() + order.position(panel, index).offset;
+                    // SAFETY: each block has a place of its own in `packed`, and no panel is claimed twice.
+                    unsafe {
+                        first
+                            .get()
+                            .add(offset)
+                            .copy_from_nonoverlapping(block.as_ptr(), block.len())
+                    };
+                }
             }
         });
     }
@@ -181,7 +214,15 @@ impl Layout {
         assert_eq!((x.1, y), (self.shape.inputs(), (x.0, self.shape.outputs())));
     }
 
-    fn packed<'a>(&'a self, bytes: &'a [u8]) -> Packed<'a> {
-        Packed { tile: &*self.tile, bytes }
+    pub(super) fn packed<'a>(&'a self, bytes: &'a [u8]) -> Packed<'a> {
+        let streaming = self.streaming.get_or_init(Streaming::default);
+        Packed {
+            tile: &*self.tile,
+            widening: self.widening.as_ref(),
+            streaming,
+            order: Interleave { streams: streaming.thin.streams, ..self.panels },
+            outputs: self.shape.outputs(),
+            bytes,
+        }
     }
 }

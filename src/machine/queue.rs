@@ -27,6 +27,7 @@ const JOB: u64 = 1 << 26;
 pub(super) struct Queue(Vec<CachePadded<AtomicU64>>);
 
 /// Part `index` of `0..total`, cut into `parts` near-equal parts.
+#[inline(always)]
 pub(crate) fn even_part(total: usize, parts: usize, index: usize) -> Range<usize> {
     total * index / parts..total * (index + 1) / parts
 }

@@ -3,6 +3,7 @@
 mod breakdown;
 mod clock;
 mod effort;
+mod fastest_read;
 mod matrix;
 mod probe;
 mod retake;

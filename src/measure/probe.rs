@@ -4,15 +4,15 @@ use std::hint::black_box;
 use std::rc::Rc;
 use std::time::Instant;
 
+use super::fastest_read::FastestRead;
 use super::rotation::{Pools, Rotation};
 use super::sampler::Task;
 use crate::error::{Error, Result};
 use crate::format::Arithmetic;
-use crate::kernel::{Kernels, READ_GRAIN, ReadPattern};
+use crate::kernel::{Kernels, READ_GRAIN};
 use crate::machine::{Pages, Team};
-use crate::record::Level;
+use crate::record::{Level, ReadPattern};
 use crate::roofline::Cost;
-use crate::statistics::median;
 use crate::units::{Bytes, Flops, Seconds};
 
 /// What one step of a probe does.
@@ -31,23 +31,32 @@ impl Work {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Step {
+    Timed,
+    WarmUp,
+}
+
 /// A task that does only one kind of work, as fast as the machine can.
 pub(crate) struct Probe<'a> {
     pub(super) work: Work,
     /// For a probe of a cache, what it reads over and over.
     pub(super) working_set: Option<Bytes>,
-    pub(super) step: Box<dyn FnMut() + 'a>,
+    pub(super) step: Box<dyn FnMut(Step) + 'a>,
 }
 
 impl Task for Probe<'_> {
     fn step(&mut self) -> Result<()> {
-        (self.step)();
+        (self.step)(Step::Timed);
         Ok(())
     }
 
     /// A cache must be filled, and DRAM must first take back what the last task left dirty.
     fn warm_up(&mut self) -> Result<()> {
-        if matches!(self.work, Work::Reads(_)) { self.step() } else { Ok(()) }
+        if matches!(self.work, Work::Reads(_)) {
+            (self.step)(Step::WarmUp);
+        }
+        Ok(())
     }
 }
 
@@ -65,9 +74,9 @@ impl<'a> Probe<'a> {
 
     /// Reads from DRAM and stores nothing, as decode does.
     pub fn dram(team: &'a Team, kernels: &'a Kernels, data: Rc<Rotation>) -> Self {
-        const UNIT: usize = 16 * READ_GRAIN;
-        Self::fastest_read(Bytes(data.len() as u64), None, move |pattern| {
-            let data = data.next();
+        const UNIT: usize = 4 * READ_GRAIN;
+        Self::fastest_read(Bytes(data.len() as u64), None, move |pattern, parts| {
+            let data = data.next_part(data.len() / parts);
             team.share(data.len() / UNIT, |claim| {
                 black_box(kernels.read(&data[claim.start * UNIT..claim.end * UNIT], pattern));
             });
@@ -77,8 +86,8 @@ impl<'a> Probe<'a> {
     /// As [`Self::dram`], on the leading thread alone.
     pub fn dram_alone(kernels: &'a Kernels, data: Rc<Rotation>) -> Self {
         let step = Pools::probe_step(1);
-        Self::fastest_read(step, None, move |pattern| {
-            _ = black_box(kernels.read(data.next_part(step.0 as usize), pattern))
+        Self::fastest_read(step, None, move |pattern, parts| {
+            _ = black_box(kernels.read(data.next_part(step.0 as usize / parts), pattern))
         })
     }
 
@@ -89,12 +98,14 @@ impl<'a> Probe<'a> {
         fill(team, &mut data);
         let passes = ((32 << 20) / part).max(2) * team.at_once();
         let working_set = Some(Bytes(data.len() as u64));
-        Ok(Self::fastest_read(Bytes((passes * part) as u64), working_set, move |pattern| {
-            let parts = team.at_once();
-            let own_part = |worker: usize| &data[worker % parts * part..][..part];
-            team.share_with(passes, own_part, |own, claim| {
-                claim.for_each(|_| _ = black_box(kernels.read(own, pattern)))
-            });
+        Ok(Self::fastest_read(Bytes((passes * part) as u64), working_set, move |pattern, parts| {
+            let threads = team.at_once();
+            let own_part = |worker: usize| &data[worker % threads * part..][..part];
+            team.share_with(
+                (passes / parts).next_multiple_of(threads).max(threads),
+                own_part,
+                |own, claim| claim.for_each(|_| _ = black_box(kernels.read(own, pattern))),
+            );
         }))
     }
 
@@ -111,7 +122,7 @@ impl<'a> Probe<'a> {
     /// The f32 multiply-add on the leading thread alone.
     pub fn peak_alone(kernels: &'a Kernels) -> Self {
         let run = || kernels.peak(Arithmetic::F32, UNITS * TURNS);
-        Self { work: Work::Computes(run()), working_set: None, step: Box::new(move || _ = run()) }
+        Self { work: Work::Computes(run()), working_set: None, step: Box::new(move |_| _ = run()) }
     }
 
     fn computing(team: &'a Team, run: impl Fn(usize) -> Flops + Sync + 'a) -> Self {
@@ -120,30 +131,31 @@ impl<'a> Probe<'a> {
         Self {
             work,
             working_set: None,
-            step: Box::new(move || team.share(units, |claim| _ = run(claim.len() * TURNS))),
+            step: Box::new(move |_| team.share(units, |claim| _ = run(claim.len() * TURNS))),
         }
     }
 
-    /// Tries each pattern in turn and keeps the fastest, so that no kernel reads better than its roof.
+    /// Reads in the fastest pattern of late, so that no kernel reads better than its roof. `read` does one of so
+    /// many parts of a step. A warm-up is a step's worth of them, and all but its first are trials.
     fn fastest_read(
         step: Bytes,
         working_set: Option<Bytes>,
-        mut read: impl FnMut(ReadPattern) + 'a,
+        mut read: impl FnMut(ReadPattern, usize) + 'a,
     ) -> Self {
-        const PATTERNS: [ReadPattern; 3] =
-            [ReadPattern::Plain, ReadPattern::Prefetched, ReadPattern::Split];
-        let mut time = |pattern| {
-            let start = Instant::now();
-            read(pattern);
-            start.elapsed().as_secs_f64()
+        const PARTS: usize = 4;
+        let mut fastest = FastestRead::default();
+        let mut run = move |step| {
+            read(fastest.pattern(), if step == Step::Timed { 1 } else { PARTS });
+            if step == Step::WarmUp {
+                fastest.try_next(|pattern| {
+                    let start = Instant::now();
+                    read(pattern, PARTS);
+                    Seconds(start.elapsed().as_secs_f64())
+                });
+            }
         };
-        let trials = [(); 51].map(|()| PATTERNS.map(&mut time));
-        let against_plain =
-            |index: usize| median(trials.iter().map(|trial| trial[index] / trial[0]));
-        let best = (0..PATTERNS.len())
-            .min_by(|&a, &b| against_plain(a).total_cmp(&against_plain(b)))
-            .unwrap_or(0);
-        Self { work: Work::Reads(step), working_set, step: Box::new(move || read(PATTERNS[best])) }
+        (0..FastestRead::FIRST_TRIALS).for_each(|_| run(Step::WarmUp));
+        Self { work: Work::Reads(step), working_set, step: Box::new(run) }
     }
 }
 

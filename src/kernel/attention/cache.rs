@@ -1,5 +1,6 @@
 //! The pages of a KV cache.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use half::{bf16, f16};
@@ -10,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::format::{Arithmetic, Format};
 use crate::kernel::Kernels;
 use crate::kernel::tile::{Geometry, MAX_PANEL};
-use crate::machine::{Pages, Team};
+use crate::machine::{Pages, Team, prefetch};
 use crate::model::Heads;
 use crate::units::Bytes;
 
@@ -127,6 +128,8 @@ pub struct KvCache {
     pub(super) layout: PageLayout,
     /// The largest magnitude that the format holds.
     limit: f32,
+    /// In how many streams a page is prefetched.
+    pub(super) streams: usize,
     pages: usize,
     /// All the pages of one KV head, then those of the next.
     storage: Pages,
@@ -148,7 +151,7 @@ impl KvCache {
             Format::Q8_0 => 127.0 * f16::MAX.to_f32(),
             _ => bf16::MAX.to_f32(),
         };
-        Ok(Self { layout, limit, pages, storage })
+        Ok(Self { layout, limit, streams: kernels.streaming().attention_streams, pages, storage })
     }
 
     /// Writes tokens from `position` on, into the pages that `table` names. `keys` and `values` are
@@ -182,6 +185,22 @@ impl KvCache {
     /// Where `position` lies in the pages of `table`.
     pub(crate) fn slot(&self, table: &[usize], position: usize) -> Slot {
         Slot { page: table[position / self.layout.tokens], token: position % self.layout.tokens }
+    }
+
+    /// Starts to fetch what a token at `slot` will write. A key is a column of its panel, so it touches
+    /// every line of that, and a model's weights have long since pushed them out of the caches.
+    pub(crate) fn prefetch(&self, slot: Slot) {
+        let layout = &self.layout;
+        let run = slot.token / PageLayout::GRAIN * PageLayout::GRAIN;
+        let values = layout.values.panel_len(run)..layout.values.panel_len(slot.token + 1);
+        for page in (0..layout.layer.kv_heads).map(|head| self.page(head, slot.page)) {
+            let keys =
+                &page[slot.token / layout.keys.panel * layout.key_panel..][..layout.key_panel];
+            prefetch::start_of(keys, prefetch::write);
+            for panel in page[layout.keys_len..].chunks(layout.value_panel) {
+                prefetch::start_of(&panel[values.clone()], prefetch::write);
+            }
+        }
     }
 
     /// Writes to each of `slots` the key and value that `rows` gives for its number and a KV head. A team shares out the heads.
@@ -227,6 +246,15 @@ impl KvCache {
                 page.copy_from_slice(&first[index % period * len..][..len])
             });
         }
+    }
+
+    pub(in crate::kernel) fn prefetch_in(&mut self, streams: usize) {
+        self.streams = streams;
+    }
+
+    /// Some pages of a cache that has one KV head.
+    pub(in crate::kernel) fn bytes_of(&self, pages: Range<usize>) -> &[u8] {
+        &self.storage[self.start_of(0, pages.start)..self.start_of(0, pages.end)]
     }
 
     pub(super) fn page(&self, head: usize, page: usize) -> &[u8] {

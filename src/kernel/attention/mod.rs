@@ -11,6 +11,7 @@
 //! A block table says where each sequence's pages are. Contiguous storage is a table in order.
 
 mod cache;
+mod fetch;
 mod pass;
 mod plan;
 mod softmax;

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::cache::{KvCache, PageLayout};
+use super::fetch::{Fetch, PagePair};
 use super::plan::Unit;
 use super::softmax::{Running, Scores};
-use crate::kernel::matmul::STREAM_LOOKAHEAD;
-use crate::kernel::tile::{CACHE_LINE, Job, Lookahead, MAX_PANEL, MAX_ROWS};
-use crate::machine::even_part;
+use crate::kernel::tile::{CACHE_LINE, Cursor, Job, Lookahead, MAX_PANEL, MAX_ROWS};
+use crate::machine::CoreCaches;
 
 /// One worker's memory. Its size does not depend on the context.
 pub(super) struct Bench<'a> {
@@ -77,47 +77,35 @@ pub(super) struct Turn<'a> {
     /// The position of the page's first token.
     pub page_start: usize,
     page: &'a [u8],
-    /// The bytes of each page that this walk reads.
-    part: Range<usize>,
-    next_page: *const u8,
-    /// How far ahead a lone tile fetches.
-    distance: usize,
-    tile: usize,
-    tiles: usize,
+    fetch: Fetch,
 }
 
-impl Turn<'_> {
-    /// What to fetch while reading the page from `offset`.
-    fn lookahead(&self, offset: usize) -> Lookahead {
-        let in_next_page = |offset| self.next_page.wrapping_add(self.part.start + offset);
-        let ahead = offset + self.distance;
-        let address = match ahead.checked_sub(self.part.end) {
-            _ if self.tiles > 1 => {
-                in_next_page((self.tile * self.part.len() + offset - self.part.start) / self.tiles)
-            }
-            Some(beyond) => in_next_page(beyond),
-            None => self.page.as_ptr().wrapping_add(ahead),
-        };
-        Lookahead { address, step: Lookahead::step_among(self.tiles) }
-    }
+/// Successive panels of values, of so many tokens each.
+struct Values<'a> {
+    bytes: &'a [u8],
+    panels: Range<usize>,
+    tokens: usize,
 }
 
 pub(super) struct Pass<'a, 'b> {
     pub cache: &'a KvCache,
     pub unit: &'a Unit,
-    /// The unit that this worker will most likely take next.
-    pub next: &'a Unit,
-    /// The block tables of the two.
-    pub tables: [&'a [usize]; 2],
+    /// Its block table.
+    pub table: &'a [usize],
+    /// The unit that this worker will most likely take next, and its table.
+    pub next: Option<(&'a Unit, &'a [usize])>,
     pub bench: &'a mut Bench<'b>,
+    pub caches: CoreCaches,
 }
 
 impl<'a> Pass<'a, '_> {
     /// The rows of each tile.
     pub fn tiles(&self) -> impl ExactSizeIterator<Item = Range<usize>> + use<> {
-        let (rows, layout) = (self.unit.rows, &self.cache.layout);
-        let tiles = layout.keys.tiles(rows).max(layout.values.tiles(rows));
-        (0..tiles).map(move |tile| even_part(rows, tiles, tile))
+        // Keys and values have tiles of one height.
+        let (rows, geometry) = (self.unit.rows, self.cache.layout.keys);
+        let tiles = geometry.tiles(rows, self.caches);
+        let cut = geometry.cut(rows, tiles);
+        (0..tiles).map(move |tile| cut.rows_of(tile))
     }
 
     /// Scales and packs the query of each row.
@@ -152,36 +140,32 @@ impl<'a> Pass<'a, '_> {
             Reading::Values if !layout.layer.latent => layout.keys_len..layout.len,
             _ => 0..layout.len,
         };
-        // Whole panels ahead, so that no call's fetches run over the end of a page.
         let last_panel =
             if part.end == layout.keys_len { layout.key_panel } else { layout.value_panel };
-        let distance = STREAM_LOOKAHEAD.next_multiple_of(last_panel).min(part.len());
-        let [table, next_table] = self.tables;
         let pages_of = |unit: &'a Unit, table: &'a [usize]| {
             table[unit.pages.clone()].iter().map(|&page| cache.page(unit.kv_head, page))
         };
-        let mut upcoming = pages_of(unit, table).chain(pages_of(self.next, next_table)).skip(1);
-        for (entry, page) in unit.pages.clone().zip(pages_of(unit, table)) {
+        let (own, later) =
+            (pages_of(unit, self.table), self.next.map(|(unit, table)| pages_of(unit, table)));
+        let mut upcoming = own.clone().chain(later.into_iter().flatten()).skip(1);
+        let is_short = 2 * unit.positions.end <= layout.tokens;
+        for (entry, page) in unit.pages.clone().zip(own) {
             let page_start = entry * layout.tokens;
-            let next_page = upcoming.next().unwrap_or(page).as_ptr();
+            let pair =
+                PagePair::new([page, upcoming.next().unwrap_or(page)], part.clone(), last_panel);
             let tiles = self.tiles().len();
             for (tile, rows) in self.tiles().enumerate() {
                 let columns = self.columns(rows.clone(), page_start);
+                let fetch = match (entry == unit.pages.start, tile) {
+                    _ if is_short => pair.same_places(),
+                    _ if tiles == 1 && cache.streams == 1 => pair.just_ahead(),
+                    // Nobody may have fetched a first page, so its first tile fetches for itself.
+                    (true, 0) if tiles > 1 => pair.just_ahead(),
+                    (true, _) if tiles > 1 => pair.share(tile - 1, tiles - 1, cache.streams),
+                    _ => pair.share(tile, tiles, cache.streams),
+                };
                 if !columns.is_empty() {
-                    visit(
-                        self,
-                        &Turn {
-                            rows,
-                            columns,
-                            page_start,
-                            page,
-                            part: part.clone(),
-                            next_page,
-                            distance,
-                            tile,
-                            tiles,
-                        },
-                    );
+                    visit(self, &Turn { rows, columns, page_start, page, fetch });
                 }
             }
             if reading != Reading::Keys {
@@ -224,18 +208,20 @@ impl<'a> Pass<'a, '_> {
         let queries: &[u8] = &bytemuck::cast_slice(self.bench.queries)
             [turn.rows.start * row_len..turn.rows.end * row_len];
         assert!(scores.values.len() >= (turn.rows.len() - 1) * scores.stride + turn.columns.len());
-        let (first_panel, blocks) = (turn.columns.start / keys.panel, row_len / keys.input_block);
-        for (index, column) in (0..turn.columns.len()).step_by(keys.panel).enumerate() {
-            let offset = (first_panel + index) * key_panel;
+        let first = turn.columns.start / keys.panel * key_panel;
+        for panels in turn.fetch.runs(first, turn.columns.len() / keys.panel, *key_panel) {
+            let offset = first + panels.start * key_panel;
+            let weights = turn.page[offset..][..panels.len() * key_panel].as_ptr();
             let job = Job {
-                weights: turn.page[offset..offset + key_panel].as_ptr(),
+                weights: Cursor::in_order(weights, keys.weight_block),
                 inputs: queries.as_ptr(),
                 rows: turn.rows.len(),
-                blocks,
-                outputs: scores.values[column..].as_mut_ptr(),
+                panels: panels.len(),
+                blocks: row_len / keys.input_block,
+                outputs: scores.values[panels.start * keys.panel..].as_mut_ptr(),
                 stride: scores.stride as isize,
                 accumulate: false,
-                lookahead: turn.lookahead(offset),
+                lookahead: turn.fetch.lookahead(offset, keys.weight_block),
             };
             // SAFETY: the slices above hold these blocks, and the assertion covers these outputs.
             unsafe { route.keys.multiply(&job) };
@@ -276,16 +262,25 @@ impl<'a> Pass<'a, '_> {
             let weights = &weights.values[row * weights.stride..][..turn.columns.len()];
             layout.route.values.pack_inputs(weights, row, turn.rows.len(), packed);
         }
-        let skipped = layout.values.panel_len(turn.columns.start);
-        for (panel, offset) in (layout.keys_len..layout.len).step_by(layout.value_panel).enumerate()
-        {
-            let values = &turn.page[offset + skipped..offset + layout.value_panel];
-            self.add_panel(
-                &turn.rows,
-                turn.columns.len(),
-                (panel, values),
-                turn.lookahead(offset + skipped),
-            );
+        let (first, panel_len) =
+            (layout.keys_len + layout.values.panel_len(turn.columns.start), layout.value_panel);
+        let (panels, tokens) = ((layout.len - layout.keys_len) / panel_len, turn.columns.len());
+        // Only where every token counts does one panel begin where the last ended.
+        let most = if tokens == layout.tokens { panels.max(1) } else { 1 };
+        for run in turn.fetch.runs(first, panels, panel_len) {
+            for start in run.clone().step_by(most) {
+                let offset = first + start * panel_len;
+                let values = Values {
+                    bytes: &turn.page[offset..],
+                    panels: start..run.end.min(start + most),
+                    tokens,
+                };
+                self.add_values(
+                    &turn.rows,
+                    values,
+                    turn.fetch.lookahead(offset, layout.values.weight_block),
+                );
+            }
         }
     }
 
@@ -306,13 +301,9 @@ impl<'a> Pass<'a, '_> {
             );
             for rows in self.tiles() {
                 let columns = self.columns(rows.clone(), page_start);
-                let values: &[u8] = bytemuck::cast_slice(&values[columns.start * width..]);
-                self.add_panel(
-                    &rows,
-                    columns.len(),
-                    (panel, values),
-                    Lookahead { address: values.as_ptr(), step: 0 },
-                );
+                let bytes: &[u8] = bytemuck::cast_slice(&values[columns.start * width..]);
+                let values = Values { bytes, panels: panel..panel + 1, tokens: columns.len() };
+                self.add_values(&rows, values, Lookahead::idle(bytes.as_ptr()));
             }
         }
         self.bench.transposed = values;
@@ -322,24 +313,22 @@ impl<'a> Pass<'a, '_> {
         if self.cache.layout.layer.latent { rows.start * self.cache.layout.tokens } else { 0 }
     }
 
-    /// Adds so many tokens of one panel of values, times the packed weights, to the outputs of `rows`.
-    fn add_panel(
-        &mut self,
-        rows: &Range<usize>,
-        tokens: usize,
-        (panel, values): (usize, &[u8]),
-        lookahead: Lookahead,
-    ) {
-        let layout = &self.cache.layout;
+    /// Adds `values`, times the packed weights, to the outputs of `rows`.
+    fn add_values(&mut self, rows: &Range<usize>, values: Values, lookahead: Lookahead) {
+        let (layout, Values { bytes, panels, tokens }) = (&self.cache.layout, values);
         let (geometry, width) = (layout.values, layout.output_width());
+        assert!(panels.end * geometry.panel <= width);
         let weights = &self.bench.weights[self.weights_start(rows)..][..rows.len() * tokens];
         let outputs = &mut self.bench.outputs[rows.start * width..rows.end * width];
+        let blocks = tokens / geometry.depth;
+        let bytes = &bytes[..panels.len() * blocks * geometry.weight_block];
         let job = Job {
-            weights: values[..geometry.panel_len(tokens)].as_ptr(),
+            weights: Cursor::in_order(bytes.as_ptr(), geometry.weight_block),
             inputs: weights.as_ptr().cast(),
             rows: rows.len(),
-            blocks: tokens / geometry.depth,
-            outputs: outputs[panel * geometry.panel..].as_mut_ptr(),
+            panels: panels.len(),
+            blocks,
+            outputs: outputs[panels.start * geometry.panel..].as_mut_ptr(),
             stride: width as isize,
             accumulate: true,
             lookahead,

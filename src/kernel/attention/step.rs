@@ -195,7 +195,7 @@ impl Step<'_> {
 
     /// `work` gets the unit's number, a pass over it, and room for one tile of scores.
     fn for_each_unit(&self, team: &Team, work: impl Fn(usize, &mut Pass, &mut [f32]) + Sync) {
-        let layout = &self.cache.layout;
+        let (layout, caches, threads) = (&self.cache.layout, team.caches(), team.size());
         let own_slot = |worker: usize| {
             // SAFETY: each worker has its own slot.
             let slot = unsafe {
@@ -214,9 +214,16 @@ impl Step<'_> {
             |(tile, bench), claim| {
                 for index in claim {
                     let unit = &self.plan.units[index];
-                    let next = self.plan.units.get(index + 1).unwrap_or(unit);
-                    let tables = [unit, next].map(|unit| (self.table_of)(unit.sequence));
-                    work(index, &mut Pass { cache: self.cache, unit, next, tables, bench }, tile);
+                    // Each worker has a run of the units, and the next run's first is another's to fetch.
+                    let run_of = |index: usize| ((index + 1) * threads - 1) / self.plan.units.len();
+                    let next = self
+                        .plan
+                        .units
+                        .get(index + 1)
+                        .filter(|_| run_of(index + 1) == run_of(index));
+                    let next = next.map(|next| (next, (self.table_of)(next.sequence)));
+                    let (cache, table) = (self.cache, (self.table_of)(unit.sequence));
+                    work(index, &mut Pass { cache, unit, table, next, bench, caches }, tile);
                 }
             },
         );
@@ -243,7 +250,11 @@ impl Step<'_> {
         let (unit, start, width) = match turn.page_start / layout.tokens - pass.unit.pages.start {
             _ if pass.unit.positions.len() == 1 => return,
             0 => (pass.unit, self.outputs.get().cast_const(), layout.layer.value_width),
-            1 => (pass.next, self.queries.as_ptr(), layout.layer.key_width),
+            1 => (
+                pass.next.map_or(pass.unit, |(next, _)| next),
+                self.queries.as_ptr(),
+                layout.layer.key_width,
+            ),
             _ => return,
         };
         for (token, head) in turn.rows.clone().map(|row| self.place(unit, row)) {

@@ -100,7 +100,8 @@ impl Problem {
             &all_queries.iter().map(|queries| queries.view()).collect::<Vec<_>>(),
         )
         .unwrap();
-        for fusion in [Fusion::Fused, Fusion::Unfused] {
+        for (fusion, streams) in itertools::iproduct!([Fusion::Fused, Fusion::Unfused], [1, 2, 4]) {
+            cache.prefetch_in(streams);
             let mut outputs =
                 Array3::from_elem((queries.dim().0, layer.heads, layer.value_width), f32::NAN);
             cache.attend(team, fusion, &sequences, queries.view(), outputs.view_mut()).unwrap();

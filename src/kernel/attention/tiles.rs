@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::softmax::Softmax;
 use crate::format::Format;
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use crate::kernel::simd::PairDot;
-use crate::kernel::simd::{MAX_LANES, Simd, Token};
+use crate::kernel::simd::{MAX_LANES, Simd, Token, transposed};
 use crate::kernel::tile::element::{self, Element, Rowwise};
 use crate::kernel::tile::float::FloatTile;
 use crate::kernel::tile::{Tile, WeightTile};
@@ -52,11 +52,12 @@ impl<S: Simd, E: Element<S>> Transpose for FloatTile<S, E> {
             #[inline(always)]
             move || {
                 // Rounding it shows the compiler which word of its block each row is.
- let first_k = first_k / S::PANEL * S::PANEL;
- for (keys, values) in keys.chunks_exact(panel_len).zip(values.chunks_exact_mut(S::PANEL * S::PANEL)) {
+                let first_k = first_k / S::PANEL * S::PANEL;
+                let values = values.chunks_exact_mut(S::PANEL * S::PANEL);
+                for (keys, values) in keys.chunks_exact(panel_len).zip(values) {
                     // A square is one vector of tokens by one vector of the width.
-                    for square in 0..S::VECTORS * S::VECTORS {
-                        let (tokens, across) = (square / S::VECTORS, square % S::VECTORS * S::LANES);
+                    unrolled!(square in S::VECTORS * S::VECTORS => {
+                        let (tokens, across) = (square % S::VECTORS, square / S::VECTORS * S::LANES);
                         let mut rows = [simd.splat(0.0); MAX_LANES];
                         unrolled!(row in S::LANES => {
                             // Lanes past the keys' width are padding, so any block will do for them.
@@ -67,19 +68,13 @@ impl<S: Simd, E: Element<S>> Transpose for FloatTile<S, E> {
                                 simd.mul(E::load(simd, block, k % depth, tokens), E::lane_scales(simd, block)[tokens])
                             };
                         });
-                        // Perfect shuffles, as many as a lane's number has bits, transpose a square.
-                        unrolled!(_shuffle in S::LANES.ilog2() as usize => {
-                            let before = rows;
-                            unrolled!(pair in S::LANES / 2 => {
-                                [rows[2 * pair], rows[2 * pair + 1]] = simd.interleave(before[pair], before[pair + S::LANES / 2]);
-                            });
-                        });
-                        unrolled!(row in S::LANES => {
-                            let token = tokens * S::LANES + row;
+                        let columns = transposed(simd, rows);
+                        unrolled!(column in S::LANES => {
+                            let token = tokens * S::LANES + column;
                             // SAFETY: `values` has a panel's width for each of these tokens.
-                            unsafe { simd.store(values.as_mut_ptr().add(token * S::PANEL + across), rows[row]) };
+                            unsafe { simd.store(values.as_mut_ptr().add(token * S::PANEL + across), columns[column]) };
                         });
-                    }
+                    });
                 }
             },
         );
@@ -130,7 +125,7 @@ impl CacheTiles {
     }
 
     /// Moves bf16 to its own instruction. A latent stays widened: its pairs would run the wrong way for values.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     pub fn use_pairs(&mut self, dot: impl PairDot) {
         let (tile, [stored, _]) =
             (Arc::new(FloatTile(dot, element::Bf16Pairs)), &mut self.0[Format::Bf16 as usize]);

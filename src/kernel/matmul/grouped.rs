@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use ndarray::{ArrayView2, ArrayView3, ArrayViewMut2, ArrayViewMut3, Axis, Slice};
 
-use super::{BAND_ROWS, Outputs, Packed, Product, Sums, runs_in, share_with_room};
+use super::plan::{Cores, MOST_BAND_ROWS};
+use super::{Outputs, Packed, Product, Sums, runs_in};
 use crate::error::Result;
-use crate::kernel::tile::MAX_ROWS;
 use crate::machine::Team;
 
 /// `x` and `y` are `[rows, heads, width]`.
@@ -21,9 +21,9 @@ pub(in crate::kernel) fn per_head<'a>(
     let ((rows, heads, _), head_stride) = (x.dim(), y.strides()[1]);
     assert_eq!((rows, heads), (y.dim().0, y.dim().1));
     let first = Outputs::of(&mut y.index_axis_mut(Axis(1), 0), Sums::Replace);
-    together(team, heads, rows, |head| {
+    together(team, heads, rows, |head, cores| {
         let outputs = first.shifted(head as isize * head_stride);
-        Product::new(weights(head), x.index_axis(Axis(1), head), outputs, 1)
+        Product::new(weights(head), x.index_axis(Axis(1), head), outputs, cores)
     })
 }
 
@@ -41,10 +41,10 @@ pub(in crate::kernel) fn per_group<'a>(
     assert!(end.is_some_and(|end| end <= y.nrows()), "groups must rise without overlap");
     let Some(most_rows) = groups.iter().map(|(_, rows)| rows.len()).max() else { return Ok(()) };
     let all = Outputs::of(&mut y, sums);
-    together(team, groups.len(), most_rows, |index| {
+    together(team, groups.len(), most_rows, |index, cores| {
         let (matrix, rows) = groups[index].clone();
         let outputs = all.shifted(rows.start as isize * all.stride);
-        Product::new(weights(matrix), x.slice_axis(Axis(0), Slice::from(rows)), outputs, 1)
+        Product::new(weights(matrix), x.slice_axis(Axis(0), Slice::from(rows)), outputs, cores)
     })
 }
 
@@ -53,17 +53,19 @@ fn together<'a>(
     team: &Team,
     count: usize,
     most_rows: usize,
-    product: impl Fn(usize) -> Product<'a> + Sync,
+    product: impl Fn(usize, Cores) -> Product<'a> + Sync,
 ) -> Result<()> {
-    let plan = product(0).plan;
-    // Whole tiles make a band a little taller than its fair share.
-    let room = most_rows.min(BAND_ROWS + 2 * MAX_ROWS) * plan.row_len();
-    share_with_room(team, (count * plan.panels, plan.grain()), room, |room, units| {
-        for (index, panels) in runs_in(units, plan.panels) {
-            let product = product(index);
-            for band in 0..product.plan.bands {
-                product.run_band(room, (index, band), panels.clone());
+    let alone = Cores { threads: 1, caches: team.caches() };
+    let first = product(0, alone);
+    let (plan, size) = (first.plan, first.scratch_size(team, most_rows.min(MOST_BAND_ROWS)));
+    team.with_scratch(size.slot_len() * team.size(), |slots| {
+        size.share(team, slots, (count * plan.panels, plan.grain()), |scratch, units| {
+            for (index, panels) in runs_in(units, plan.panels) {
+                let product = product(index, alone);
+                for band in 0..product.plan.bands {
+                    product.run_band(scratch, (index, band), panels.clone());
+                }
             }
-        }
+        })
     })
 }

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{ByteDot, Simd};
+use super::{ByteDot, Simd, Unit};
 
 token! {
     /// Haswell, Zen and later. FMA and F16C have flags of their own, and AVX implies neither.
@@ -45,12 +45,11 @@ impl Simd for Avx2 {
         fn low_bits_as_exponent(a: __m256) -> __m256 {
             _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(a)))
         }
-        fn interleave(a: __m256, b: __m256) -> [__m256; 2] {
-            let (low, high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
-            [_mm256_permute2f128_ps::<0x20>(low, high), _mm256_permute2f128_ps::<0x31>(low, high)]
+        fn interleave(a: __m256, b: __m256) -> [__m256; 2] { [_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)] }
+        fn deal_quads(a: __m256, b: __m256) -> [__m256; 2] {
+            [_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b)]
         }
         fn round(a: __m256) -> __m256i { _mm256_cvtps_epi32(a) }
-        fn to_float(a: __m256i) -> __m256 { _mm256_cvtepi32_ps(a) }
 
         fn splat_int(value: i32) -> __m256i { _mm256_set1_epi32(value) }
         fn add_int(a: __m256i, b: __m256i) -> __m256i { _mm256_add_epi32(a, b) }
@@ -59,15 +58,13 @@ impl Simd for Avx2 {
             let two = _mm_add_epi32(four, _mm_unpackhi_epi64(four, four));
             _mm_cvtsi128_si32(_mm_add_epi32(two, _mm_srli_epi64::<32>(two)))
         }
+        fn halves(a: __m256i) -> [__m256i; 2] { [_mm256_slli_epi32::<16>(a), _mm256_and_si256(a, _mm256_set1_epi32(!0xffff))] }
         fn nibbles(a: __m256i) -> [__m256i; 2] {
             let low = _mm256_set1_epi8(15);
             [_mm256_and_si256(a, low), _mm256_and_si256(_mm256_srli_epi16::<4>(a), low)]
         }
 
         unsafe fn load_f16(from: *const u8) -> __m256 { _mm256_cvtph_ps(_mm_loadu_si128(from.cast())) }
-        unsafe fn load_bf16(from: *const u8) -> __m256 {
-            _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(_mm_loadu_si128(from.cast()))))
-        }
         unsafe fn load_i8(from: *const u8) -> __m256 {
             _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64(from.cast())))
         }
@@ -78,30 +75,40 @@ impl Simd for Avx2 {
     }
 }
 
-/// `maddubs` wants one side unsigned, and saturates unless both stay within 127. So the weights'
-/// signs move to the inputs.
+/// `maddubs` wants one side unsigned, and saturates unless both stay within 127. So the inputs'
+/// signs move to the weights, and their magnitudes are the unsigned side.
 impl ByteDot for Avx2 {
+    type Inputs = [__m256i; 2];
+
     const DOT_ROWS: usize = 4;
-    const BYTE_OFFSET: i32 = 0;
     const NARROW_NIBBLES: bool = true;
+    const MAGNITUDES: bool = true;
+    const PEAK: Unit = Unit::WIDENED;
 
     operations! {
-        fn dot(sum: __m256i, weights: __m256i, inputs: __m256i) -> __m256i {
-            let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(weights), _mm256_sign_epi8(inputs, weights));
+        fn inputs(word: __m256i, magnitudes: __m256i) -> [__m256i; 2] { [word, magnitudes] }
+        fn dot(sum: __m256i, weights: __m256i, inputs: [__m256i; 2]) -> __m256i {
+            let pairs = _mm256_maddubs_epi16(inputs[1], _mm256_sign_epi8(weights, inputs[0]));
             _mm256_add_epi32(sum, Self(()).widen(pairs))
         }
-        fn dot_nibbles(sum: __m256i, weights: __m256i, inputs: __m256i) -> __m256i {
-            _mm256_add_epi16(sum, _mm256_maddubs_epi16(weights, inputs))
+        fn dot_nibbles(sum: __m256i, weights: __m256i, word: __m256i) -> __m256i {
+            _mm256_add_epi16(sum, _mm256_maddubs_epi16(weights, word))
         }
         fn widen(sum: __m256i) -> __m256i { _mm256_madd_epi16(sum, _mm256_set1_epi16(1)) }
+        fn fastest_dot(sum: __m256i, weights: __m256i, word: __m256i) -> __m256i {
+            _mm256_add_epi32(sum, _mm256_madd_epi16(weights, word))
+        }
     }
 }
 
 impl ByteDot for AvxVnni {
+    type Inputs = __m256i;
+
     const DOT_ROWS: usize = 5;
     const BYTE_OFFSET: i32 = 128;
 
     operations! {
+        fn inputs(word: __m256i, _magnitudes: __m256i) -> __m256i { word }
         fn dot(sum: __m256i, weights: __m256i, inputs: __m256i) -> __m256i { _mm256_dpbusd_avx_epi32(sum, weights, inputs) }
     }
 }

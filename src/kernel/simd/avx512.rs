@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{ByteDot, PairDot, Simd};
+use super::{ByteDot, PairDot, Simd, Unit};
 
 token! {
     /// Skylake-SP, Zen 4 and later.
@@ -41,26 +41,22 @@ impl Simd for Avx512 {
         fn low_bits_as_exponent(a: __m512) -> __m512 {
             _mm512_castsi512_ps(_mm512_slli_epi32::<23>(_mm512_castps_si512(a)))
         }
-        fn interleave(a: __m512, b: __m512) -> [__m512; 2] {
-            let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-            let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
-            [_mm512_permutex2var_ps(a, low, b), _mm512_permutex2var_ps(a, high, b)]
+        fn interleave(a: __m512, b: __m512) -> [__m512; 2] { [_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b)] }
+        fn deal_quads(a: __m512, b: __m512) -> [__m512; 2] {
+            [_mm512_shuffle_f32x4::<0x88>(a, b), _mm512_shuffle_f32x4::<0xdd>(a, b)]
         }
         fn round(a: __m512) -> __m512i { _mm512_cvtps_epi32(a) }
-        fn to_float(a: __m512i) -> __m512 { _mm512_cvtepi32_ps(a) }
 
         fn splat_int(value: i32) -> __m512i { _mm512_set1_epi32(value) }
         fn add_int(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi32(a, b) }
         fn sum_of_ints(a: __m512i) -> i32 { _mm512_reduce_add_epi32(a) }
+        fn halves(a: __m512i) -> [__m512i; 2] { [_mm512_slli_epi32::<16>(a), _mm512_and_si512(a, _mm512_set1_epi32(!0xffff))] }
         fn nibbles(a: __m512i) -> [__m512i; 2] {
             let low = _mm512_set1_epi8(15);
             [_mm512_and_si512(a, low), _mm512_and_si512(_mm512_srli_epi16::<4>(a), low)]
         }
 
         unsafe fn load_f16(from: *const u8) -> __m512 { _mm512_cvtph_ps(_mm256_loadu_si256(from.cast())) }
-        unsafe fn load_bf16(from: *const u8) -> __m512 {
-            _mm512_castsi512_ps(_mm512_slli_epi32::<16>(_mm512_cvtepu16_epi32(_mm256_loadu_si256(from.cast()))))
-        }
         unsafe fn load_i8(from: *const u8) -> __m512 {
             _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128(from.cast())))
         }
@@ -71,11 +67,14 @@ impl Simd for Avx512 {
 /// `maddubs` wants one side unsigned, and saturates unless both stay within 127. So the weights'
 /// signs move to the inputs.
 impl ByteDot for Avx512 {
+    type Inputs = __m512i;
+
     const DOT_ROWS: usize = 6;
-    const BYTE_OFFSET: i32 = 0;
     const NARROW_NIBBLES: bool = true;
+    const PEAK: Unit = Unit::WIDENED;
 
     operations! {
+        fn inputs(word: __m512i, _magnitudes: __m512i) -> __m512i { word }
         fn dot(sum: __m512i, weights: __m512i, inputs: __m512i) -> __m512i {
             let signed = _mm512_mask_sub_epi8(inputs, _mm512_movepi8_mask(weights), _mm512_setzero_si512(), inputs);
             let pairs = _mm512_maddubs_epi16(_mm512_abs_epi8(weights), signed);
@@ -85,14 +84,20 @@ impl ByteDot for Avx512 {
             _mm512_add_epi16(sum, _mm512_maddubs_epi16(weights, inputs))
         }
         fn widen(sum: __m512i) -> __m512i { _mm512_madd_epi16(sum, _mm512_set1_epi16(1)) }
+        fn fastest_dot(sum: __m512i, weights: __m512i, word: __m512i) -> __m512i {
+            _mm512_add_epi32(sum, _mm512_madd_epi16(weights, word))
+        }
     }
 }
 
 impl ByteDot for Avx512Vnni {
+    type Inputs = __m512i;
+
     const DOT_ROWS: usize = 6;
     const BYTE_OFFSET: i32 = 128;
 
     operations! {
+        fn inputs(word: __m512i, _magnitudes: __m512i) -> __m512i { word }
         fn dot(sum: __m512i, weights: __m512i, inputs: __m512i) -> __m512i { _mm512_dpbusd_epi32(sum, weights, inputs) }
     }
 }

@@ -7,7 +7,7 @@
 /// Declares a token for a list of CPU features.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! token {
-    ($(#[$doc:meta])* $name:ident: $lanes:ident, $detected:ident!($($feature:tt),+)) => {
+    ($(#[$doc:meta])* $name:ident: $lanes:ident, $detected:ident!($($feature:tt),+) $(, span $span:literal)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         pub(crate) struct $name(());
@@ -20,6 +20,7 @@ macro_rules! token {
 
         impl super::Token for $name {
             type Simd = $lanes;
+            $(const SPAN: usize = $span;)?
 
             #[inline(always)]
             fn simd(self) -> $lanes {
@@ -88,8 +89,10 @@ pub(super) mod neon;
 pub(super) mod portable;
 
 mod exp;
+mod transpose;
 
 pub(super) use self::exp::exp2;
+pub(super) use self::transpose::transposed;
 
 /// The most vectors across one panel of weights, on any instruction set.
 pub(super) const MAX_VECTORS: usize = 4;
@@ -106,6 +109,9 @@ pub(super) type Ints<T> = <<T as Token>::Simd as Simd>::I;
 pub(crate) trait Token: Copy + Send + Sync + 'static {
     /// The basic instruction set that these extend.
     type Simd: Simd;
+    /// Rows of X in one multiply-add: 2 for Arm's matrix instructions, whose four lanes are two
+    /// rows by two outputs.
+    const SPAN: usize = 1;
 
     fn simd(self) -> Self::Simd;
 
@@ -143,15 +149,21 @@ pub(crate) trait Simd: Token<Simd = Self> {
     fn sum_of_lanes(self, a: Self::F) -> f32;
     /// The float whose biased exponent is the low eight bits of `a`, if the ninth is clear.
     fn low_bits_as_exponent(self, a: Self::F) -> Self::F;
-    /// `a₀ b₀ a₁ b₁ …`, across two vectors.
+    /// Within each quad of lanes, `a₀ b₀ a₁ b₁` and `a₂ b₂ a₃ b₃`.
     fn interleave(self, a: Self::F, b: Self::F) -> [Self::F; 2];
+    /// The even quads of `a` and then of `b`, and their odd quads.
+    #[inline(always)]
+    fn deal_quads(self, a: Self::F, b: Self::F) -> [Self::F; 2] {
+        [a, b]
+    }
     /// To the nearest integer, ties to even.
     fn round(self, a: Self::F) -> Self::I;
-    fn to_float(self, a: Self::I) -> Self::F;
 
     fn splat_int(self, value: i32) -> Self::I;
     fn add_int(self, a: Self::I, b: Self::I) -> Self::I;
     fn sum_of_ints(self, a: Self::I) -> i32;
+    /// The low and the high 16 bits of every lane, each at the top of a lane of zeros.
+    fn halves(self, a: Self::I) -> [Self::I; 2];
     /// The low and the high four bits of every byte.
     fn nibbles(self, a: Self::I) -> [Self::I; 2];
 
@@ -160,8 +172,39 @@ pub(crate) trait Simd: Token<Simd = Self> {
     fn pin(self, a: Self::F) -> Self::F;
     fn pin_int(self, a: Self::I) -> Self::I;
 
+    /// The same value, which the compiler must take for a new one.
+    #[inline(always)]
+    fn conceal(self, a: &mut Self::I) -> Self::I {
+        *a = self.pin_int(*a);
+        *a
+    }
+
+    /// The same bits.
+    #[inline(always)]
+    fn as_float(self, a: Self::I) -> Self::F {
+        // SAFETY: both are one vector, and any bits are valid.
+        unsafe { std::mem::transmute_copy(&a) }
+    }
+
+    /// The same bits.
+    #[inline(always)]
+    fn as_int(self, a: Self::F) -> Self::I {
+        // SAFETY: both are one vector, and any bits are valid.
+        unsafe { std::mem::transmute_copy(&a) }
+    }
+
+    /// The low halves of `a` and `b` as one vector, and their high halves as another.
+    #[inline(always)]
+    fn zip_halves(self, a: Self::F, b: Self::F) -> [Self::F; 2] {
+        assert!(Self::LANES == 4, "only a span of two rows needs it");
+        // SAFETY: a vector of four lanes is two u64, and any bits are valid.
+        unsafe {
+            let [a, b]: [[u64; 2]; 2] = std::mem::transmute_copy(&[a, b]);
+            std::mem::transmute_copy(&[[a[0], b[0]], [a[1], b[1]]])
+        }
+    }
+
     unsafe fn load_f16(self, from: *const u8) -> Self::F;
-    unsafe fn load_bf16(self, from: *const u8) -> Self::F;
     unsafe fn load_i8(self, from: *const u8) -> Self::F;
     /// Writes one byte for each lane, whose value must fit an i8.
     unsafe fn store_bytes(self, to: *mut u8, a: Self::I);
@@ -185,22 +228,34 @@ pub(crate) trait Simd: Token<Simd = Self> {
     }
 }
 
-/// A way to add, to each i32 lane, the dot product of its four weight bytes and four input bytes.
-/// Inputs are signed and never -128.
+/// A way to add, to each i32 lane, the dot product of some weight bytes and as many input bytes:
+/// four for each row of the token's span. Neither is ever -128.
 pub(crate) trait ByteDot: Token {
+    /// One word of inputs, in the form that [`Self::dot`] takes.
+    type Inputs: Copy;
+
     /// Rows of the tallest integer tile.
     const DOT_ROWS: usize;
     /// Added to 8-bit weights when they are packed: 128 where the instruction wants them unsigned.
-    const BYTE_OFFSET: i32;
+    const BYTE_OFFSET: i32 = 0;
     /// Whether 4-bit weights have a faster route of their own.
     const NARROW_NIBBLES: bool = false;
+    /// Whether 8-bit weights want the inputs' magnitudes packed beside them.
+    const MAGNITUDES: bool = false;
+    /// Successive weights of one output that lie side by side in a vector.
+    const RUN: usize = 4 * Self::SPAN;
+    /// Of [`Self::fastest_dot`].
+    const PEAK: Unit = Unit::bytes(4 * Self::SPAN);
 
-    fn dot(self, sum: Ints<Self>, weights: Ints<Self>, inputs: Ints<Self>) -> Ints<Self>;
+    /// `word` is in every lane, and so are its `magnitudes` if they are packed.
+    fn inputs(self, word: Ints<Self>, magnitudes: Ints<Self>) -> Self::Inputs;
+
+    fn dot(self, sum: Ints<Self>, weights: Ints<Self>, inputs: Self::Inputs) -> Ints<Self>;
 
     /// For weights from 0 to 15. With `NARROW_NIBBLES`, each lane is two i16 sums, which hold eight calls.
     #[inline(always)]
-    fn dot_nibbles(self, sum: Ints<Self>, weights: Ints<Self>, inputs: Ints<Self>) -> Ints<Self> {
-        self.dot(sum, weights, inputs)
+    fn dot_nibbles(self, sum: Ints<Self>, weights: Ints<Self>, word: Ints<Self>) -> Ints<Self> {
+        self.dot(sum, weights, self.inputs(word, word))
     }
 
     /// Turns the result of [`Self::dot_nibbles`] into i32 lanes.
@@ -208,12 +263,38 @@ pub(crate) trait ByteDot: Token {
     fn widen(self, sum: Ints<Self>) -> Ints<Self> {
         sum
     }
+
+    /// The CPU's fastest exact sequence for 8-bit values, however they must be stored. It sets the int8 roof.
+    #[inline(always)]
+    fn fastest_dot(self, sum: Ints<Self>, weights: Ints<Self>, word: Ints<Self>) -> Ints<Self> {
+        self.dot(sum, weights, self.inputs(word, word))
+    }
 }
 
-/// A dot product of bf16 pairs, in which each 32-bit lane holds two values.
-#[cfg(target_arch = "x86_64")]
+/// The operand whose products in some multiply-add are all 1, and how many of them go to each lane.
+pub(crate) struct Unit {
+    pub one: i32,
+    pub per_lane: usize,
+}
+
+impl Unit {
+    /// For bytes that are widened to i16 beforehand.
+    const WIDENED: Self = Self { one: 0x0001_0001, per_lane: 2 };
+
+    pub const fn bytes(per_lane: usize) -> Self {
+        Self { one: 0x0101_0101, per_lane }
+    }
+}
+
+/// A dot product of bf16 values, which lie two to a 32-bit lane.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub(crate) trait PairDot: Token {
-    fn dot_pairs(self, a: Floats<Self>, b: Floats<Self>, sum: Floats<Self>) -> Floats<Self>;
+    fn dot_pairs(
+        self,
+        weights: Floats<Self>,
+        inputs: Floats<Self>,
+        sum: Floats<Self>,
+    ) -> Floats<Self>;
     /// Rounds each lane to bf16, and writes its two bytes.
     unsafe fn store_bf16(self, to: *mut u8, a: Floats<Self>);
 }

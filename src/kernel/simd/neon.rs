@@ -3,7 +3,7 @@
 use std::arch::aarch64::*;
 use std::arch::asm;
 
-use super::{ByteDot, Simd};
+use super::{ByteDot, PairDot, Simd};
 
 token! {
     /// Every 64-bit Arm core.
@@ -12,6 +12,14 @@ token! {
 token! {
     /// With the int8 dot product: Cortex-A75, Neoverse N1, Apple M1 and later.
     NeonDot: Neon, is_aarch64_feature_detected!("neon", "dotprod")
+}
+token! {
+    /// With the int8 matrix product: Cortex-A510, Neoverse V1 and N2, Apple M2 and later.
+    NeonI8mm: Neon, is_aarch64_feature_detected!("neon", "i8mm"), span 2
+}
+token! {
+    /// With the bf16 matrix product, which came with the same cores.
+    NeonBf16: Neon, is_aarch64_feature_detected!("neon", "bf16"), span 2
 }
 
 impl Simd for Neon {
@@ -40,20 +48,17 @@ impl Simd for Neon {
         }
         fn interleave(a: float32x4_t, b: float32x4_t) -> [float32x4_t; 2] { [vzip1q_f32(a, b), vzip2q_f32(a, b)] }
         fn round(a: float32x4_t) -> int32x4_t { vcvtnq_s32_f32(a) }
-        fn to_float(a: int32x4_t) -> float32x4_t { vcvtq_f32_s32(a) }
 
         fn splat_int(value: i32) -> int32x4_t { vdupq_n_s32(value) }
         fn add_int(a: int32x4_t, b: int32x4_t) -> int32x4_t { vaddq_s32(a, b) }
         fn sum_of_ints(a: int32x4_t) -> i32 { vaddvq_s32(a) }
+        fn halves(a: int32x4_t) -> [int32x4_t; 2] { [vshlq_n_s32::<16>(a), vandq_s32(a, vdupq_n_s32(!0xffff))] }
         fn nibbles(a: int32x4_t) -> [int32x4_t; 2] {
             let bytes = vreinterpretq_u8_s32(a);
             [vreinterpretq_s32_u8(vandq_u8(bytes, vdupq_n_u8(15))), vreinterpretq_s32_u8(vshrq_n_u8::<4>(bytes))]
         }
 
-        unsafe fn load_f16(from: *const u8) -> float32x4_t { vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(from))) }
-        unsafe fn load_bf16(from: *const u8) -> float32x4_t {
-            vreinterpretq_f32_u32(vshll_n_u16::<16>(vreinterpret_u16_u8(vld1_u8(from))))
-        }
+        unsafe fn load_f16(from: *const u8) -> float32x4_t { fcvtl(vld1_u8(from)) }
         unsafe fn load_i8(from: *const u8) -> float32x4_t {
             let bytes = vreinterpret_s8_s32(vdup_n_s32(from.cast::<i32>().read_unaligned()));
             vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(bytes))))
@@ -66,40 +71,105 @@ impl Simd for Neon {
     }
 }
 
-/// Widening multiplies, then pairwise sums. Two products of values within 127 fit an i16.
+/// Every Arm core has this instruction, but Rust's intrinsic asks for the `fp16` feature, and so would be a call.
+#[inline(always)]
+fn fcvtl(halves: uint8x8_t) -> float32x4_t {
+    let widened;
+    // SAFETY: the instruction touches only these registers.
+    unsafe {
+        asm!("fcvtl {0:v}.4s, {1:v}.4h", lateout(vreg) widened, in(vreg) halves, options(pure, nomem, nostack, preserves_flags));
+    }
+    widened
+}
+
+/// Defines a function for an instruction that adds to its first register. Stable Rust has no intrinsic for these.
+macro_rules! accumulating {
+    ($feature:literal, $name:ident($sum:ty, $a:ty, $b:ty), $text:literal) => {
+        #[inline]
+        #[target_feature(enable = $feature)]
+        fn $name(mut sum: $sum, a: $a, b: $b) -> $sum {
+            // SAFETY: the feature is enabled, and the instruction touches only these registers.
+            unsafe {
+                asm!($text, inout(vreg) sum, in(vreg) a, in(vreg) b, options(pure, nomem, nostack, preserves_flags));
+            }
+            sum
+        }
+    };
+}
+
+// Taking the word from one lane saves a broadcast, which on Arm uses a vector pipe.
+accumulating!("dotprod", sdot(int32x4_t, int32x4_t, f32), "sdot {0:v}.4s, {1:v}.16b, {2:v}.4b[0]");
+accumulating!(
+    "i8mm",
+    smmla(int32x4_t, int32x4_t, int32x4_t),
+    "smmla {0:v}.4s, {1:v}.16b, {2:v}.16b"
+);
+accumulating!(
+    "bf16",
+    bfmmla(float32x4_t, float32x4_t, float32x4_t),
+    "bfmmla {0:v}.4s, {1:v}.8h, {2:v}.8h"
+);
+
+/// Two widening multiplies into one i16, which holds two products of values within 127, and a pairwise sum.
 impl ByteDot for Neon {
-    const DOT_ROWS: usize = 4;
-    const BYTE_OFFSET: i32 = 0;
+    /// The word's first two bytes over and over, and its last two.
+    type Inputs = (int8x8_t, int8x16_t);
+
+    const DOT_ROWS: usize = 5;
+    const RUN: usize = 2;
 
     operations! {
-        fn dot(sum: int32x4_t, weights: int32x4_t, inputs: int32x4_t) -> int32x4_t {
-            let (weights, inputs) = (vreinterpretq_s8_s32(weights), vreinterpretq_s8_s32(inputs));
-            let low = vmull_s8(vget_low_s8(weights), vget_low_s8(inputs));
-            vpadalq_s16(sum, vpaddq_s16(low, vmull_high_s8(weights, inputs)))
+        fn inputs(word: int32x4_t, _magnitudes: int32x4_t) -> (int8x8_t, int8x16_t) {
+            let halves = vreinterpretq_s16_s32(word);
+            (vreinterpret_s8_s16(vdup_laneq_s16::<0>(halves)), vreinterpretq_s8_s16(vdupq_laneq_s16::<1>(halves)))
+        }
+        fn dot(sum: int32x4_t, weights: int32x4_t, inputs: (int8x8_t, int8x16_t)) -> int32x4_t {
+            let weights = vreinterpretq_s8_s32(weights);
+            vpadalq_s16(sum, vmlal_high_s8(vmull_s8(vget_low_s8(weights), inputs.0), weights, inputs.1))
+        }
+        fn fastest_dot(sum: int32x4_t, weights: int32x4_t, word: int32x4_t) -> int32x4_t {
+            let word = vreinterpretq_s8_s32(word);
+            Self(()).dot(sum, weights, (vget_low_s8(word), word))
         }
     }
 }
 
 impl ByteDot for NeonDot {
-    const DOT_ROWS: usize = 4;
-    const BYTE_OFFSET: i32 = 0;
+    type Inputs = f32;
+
+    const DOT_ROWS: usize = 6;
 
     operations! {
-        fn dot(sum: int32x4_t, weights: int32x4_t, inputs: int32x4_t) -> int32x4_t { sdot(sum, weights, inputs) }
+        fn inputs(word: int32x4_t, _magnitudes: int32x4_t) -> f32 { vgetq_lane_f32::<0>(vreinterpretq_f32_s32(word)) }
+        fn dot(sum: int32x4_t, weights: int32x4_t, inputs: f32) -> int32x4_t { sdot(sum, weights, inputs) }
     }
 }
 
-/// Stable Rust has no intrinsic for this instruction.
+impl ByteDot for NeonI8mm {
+    type Inputs = int32x4_t;
+
+    const DOT_ROWS: usize = 6;
+
+    operations! {
+        fn inputs(word: int32x4_t, _magnitudes: int32x4_t) -> int32x4_t { word }
+        fn dot(sum: int32x4_t, weights: int32x4_t, inputs: int32x4_t) -> int32x4_t { smmla(sum, inputs, weights) }
+    }
+}
+
+impl PairDot for NeonBf16 {
+    operations! {
+        fn dot_pairs(weights: float32x4_t, inputs: float32x4_t, sum: float32x4_t) -> float32x4_t { bfmmla(sum, inputs, weights) }
+        unsafe fn store_bf16(to: *mut u8, a: float32x4_t) { to.cast::<uint16x4_t>().write_unaligned(bfcvtn(a)) }
+    }
+}
+
 #[inline]
-#[target_feature(enable = "dotprod")]
-fn sdot(mut sum: int32x4_t, a: int32x4_t, b: int32x4_t) -> int32x4_t {
+#[target_feature(enable = "bf16")]
+fn bfcvtn(a: float32x4_t) -> uint16x4_t {
+    let rounded;
     // SAFETY: the feature is enabled, and the instruction touches only these registers.
     unsafe {
-        asm!(
-            "sdot {0:v}.4s, {1:v}.16b, {2:v}.16b",
-            inout(vreg) sum, in(vreg) a, in(vreg) b,
-            options(pure, nomem, nostack, preserves_flags),
-        );
+        asm!("bfcvtn {0:v}.4h, {1:v}.4s", out(vreg) rounded, in(vreg) a, options(pure, nomem, nostack, preserves_flags));
     }
-    sum
+    rounded
 }

@@ -3,7 +3,7 @@
 use bytemuck::cast;
 use wide::{f32x4, i16x8, i32x4};
 
-use super::{ByteDot, Simd, Token};
+use super::{ByteDot, Simd, Token, Unit};
 
 /// Needs no proof.
 #[derive(Clone, Copy)]
@@ -35,6 +35,7 @@ impl Simd for Portable {
     operations! {
         fn pin(a: f32x4) -> f32x4 { a }
         fn pin_int(a: i32x4) -> i32x4 { a }
+        fn conceal(a: &mut i32x4) -> i32x4 { std::ptr::read_volatile(a) }
 
         fn splat(value: f32) -> f32x4 { f32x4::splat(value) }
         fn add(a: f32x4, b: f32x4) -> f32x4 { a + b }
@@ -49,18 +50,17 @@ impl Simd for Portable {
         fn low_bits_as_exponent(a: f32x4) -> f32x4 { cast::<i32x4, _>(cast::<_, i32x4>(a) << 23) }
         fn interleave(a: f32x4, b: f32x4) -> [f32x4; 2] { [a.interleave_low(b), a.interleave_high(b)] }
         fn round(a: f32x4) -> i32x4 { a.fast_round_int() }
-        fn to_float(a: i32x4) -> f32x4 { a.round_float() }
 
         fn splat_int(value: i32) -> i32x4 { i32x4::splat(value) }
         fn add_int(a: i32x4, b: i32x4) -> i32x4 { a + b }
         fn sum_of_ints(a: i32x4) -> i32 { a.reduce_add() }
+        fn halves(a: i32x4) -> [i32x4; 2] { [a << 16, a & i32x4::splat(!0xffff)] }
         fn nibbles(a: i32x4) -> [i32x4; 2] {
             let low = i32x4::splat(0x0f0f_0f0f);
             [a & low, (a >> 4) & low]
         }
 
         unsafe fn load_f16(from: *const u8) -> f32x4 { widen_f16(load_upper_halves(from)) }
-        unsafe fn load_bf16(from: *const u8) -> f32x4 { cast(load_upper_halves(from)) }
         unsafe fn load_i8(from: *const u8) -> f32x4 {
             i32x4::from_array(from.cast::<[i8; 4]>().read().map(i32::from)).round_float()
         }
@@ -69,10 +69,14 @@ impl Simd for Portable {
 }
 
 impl ByteDot for Portable {
+    type Inputs = i32x4;
+
     const DOT_ROWS: usize = 4;
-    const BYTE_OFFSET: i32 = 0;
+    const PEAK: Unit = Unit::WIDENED;
 
     operations! {
+        fn inputs(word: i32x4, _magnitudes: i32x4) -> i32x4 { word }
+        fn fastest_dot(sum: i32x4, weights: i32x4, word: i32x4) -> i32x4 { sum + cast::<_, i16x8>(weights).dot(cast(word)) }
         fn dot(sum: i32x4, weights: i32x4, inputs: i32x4) -> i32x4 {
             let (weights, inputs): (i16x8, i16x8) = (cast(weights), cast(inputs));
             let even = |bytes: i16x8| -> i16x8 { (bytes << 8) >> 8 };

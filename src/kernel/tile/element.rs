@@ -8,7 +8,7 @@ use half::{bf16, f16};
 use super::MAX_PANEL;
 use crate::format::{Arithmetic, BLOCK};
 use crate::kernel::quantise::{self, Quantised};
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use crate::kernel::simd::PairDot;
 use crate::kernel::simd::{Floats, MAX_VECTORS, Simd, Token};
 
@@ -80,7 +80,7 @@ fn first_lane<T: Token>(word: usize, vector: usize) -> usize {
 
 /// Declares a format in which every weight stands alone.
 macro_rules! unscaled {
-    ($(#[$meta:meta])* $name:ident<$bound:ident>: $per_lane:literal $stored:ident by $encode:expr, $load:ident; $($rest:item)*) => {
+    ($(#[$meta:meta])* $name:ident<$bound:ident>: $per_lane:literal $stored:ident by $encode:expr, $load:ident at $position:ident; $($rest:item)*) => {
         $(#[$meta])*
         #[derive(Clone, Copy)]
         pub(crate) struct $name;
@@ -92,7 +92,7 @@ macro_rules! unscaled {
             #[inline(always)]
             unsafe fn load(token: T, block: *const u8, word: usize, vector: usize) -> Floats<T> {
                 // SAFETY: the caller vouches for the block, and the vector lies in it.
-                unsafe { token.simd().$load(block.add(first_lane::<T>(word, vector) * $per_lane * size_of::<$stored>())) }
+                unsafe { $load(token.simd(), block.add(first_lane::<T>(word, 0) * $per_lane * size_of::<$stored>()), vector) }
             }
 
             $($rest)*
@@ -102,10 +102,11 @@ macro_rules! unscaled {
             #[inline(always)]
             fn write_lane(values: &[f32], lane: usize, block: &mut [u8]) {
                 let block: &mut [$stored] = bytemuck::cast_slice_mut(block);
-                let mut stored = [$stored::default(); WORDS * $per_lane];
-                $encode(&mut stored[..], values);
-                for (k, value) in stored.into_iter().enumerate() {
-                    block[place::<T>(k, lane, $per_lane)] = value;
+                let mut stored = [$stored::default(); BLOCK];
+                let stored = &mut stored[..WORDS * $per_lane * T::SPAN];
+                $encode(stored, values);
+                for (k, &value) in stored.iter().enumerate() {
+                    block[place::<T>(k, $position::<T>(lane), $per_lane)] = value;
                 }
             }
         }
@@ -114,11 +115,12 @@ macro_rules! unscaled {
             #[inline(always)]
             fn write_row(row: &[f32], panel: usize, k: usize, block: &mut [u8]) {
                 let block: &mut [$stored] = bytemuck::cast_slice_mut(block);
-                let values = &row[panel * T::Simd::PANEL..row.len().min((panel + 1) * T::Simd::PANEL)];
+                let width = T::Simd::PANEL / T::SPAN;
+                let values = &row[panel * width..row.len().min((panel + 1) * width)];
                 let stored = &mut [$stored::default(); MAX_PANEL][..values.len()];
                 $encode(stored, values);
                 for (lane, &value) in stored.iter().enumerate() {
-                    block[place::<T>(k, lane, $per_lane)] = value;
+                    block[place::<T>(k, $position::<T>(lane), $per_lane)] = value;
                 }
             }
         }
@@ -128,17 +130,55 @@ macro_rules! unscaled {
 /// Where a weight lies among those of its block.
 #[inline(always)]
 fn place<T: Token>(k: usize, lane: usize, per_lane: usize) -> usize {
-    (k / per_lane * T::Simd::PANEL + lane) * per_lane + k % per_lane
+    let (run, panel) = (per_lane * T::SPAN, T::Simd::PANEL / T::SPAN);
+    (k / run * panel + lane) * run + k % run
 }
 
-unscaled!(F32<Token>: 1 f32 by <[f32]>::copy_from_slice, load;);
-unscaled!(F16<Token>: 1 f16 by <[f16]>::convert_from_f32_slice, load_f16;);
-unscaled!(Bf16<Token>: 1 bf16 by <[bf16]>::convert_from_f32_slice, load_bf16;);
+// Each of these reads one vector of a panel's row.
 
-#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn load_whole<S: Simd>(simd: S, row: *const u8, vector: usize) -> S::F {
+    // SAFETY: the caller vouches for the row.
+    unsafe { simd.load(row.add(4 * vector * S::LANES)) }
+}
+
+#[inline(always)]
+unsafe fn load_f16<S: Simd>(simd: S, row: *const u8, vector: usize) -> S::F {
+    // SAFETY: the caller vouches for the row.
+    unsafe { simd.load_f16(row.add(2 * vector * S::LANES)) }
+}
+
+/// Two vectors share their lanes, so that each is widened by one shift or one mask.
+#[inline(always)]
+unsafe fn load_bf16<S: Simd>(simd: S, row: *const u8, vector: usize) -> S::F {
+    // SAFETY: the caller vouches for the row.
+    let both = unsafe { simd.load_int(row.add(vector / 2 * 4 * S::LANES)) };
+    simd.as_float(simd.halves(both)[vector % 2])
+}
+
+// Each of these says where in a panel's row a lane's weight lies.
+
+#[inline(always)]
+#[expect(clippy::extra_unused_type_parameters)]
+fn in_order<T>(lane: usize) -> usize {
+    lane
+}
+
+#[inline(always)]
+fn in_shared_lane<T: Token>(lane: usize) -> usize {
+    let (lanes, low_half) = (T::Simd::LANES, usize::from(cfg!(target_endian = "big")));
+    let vector = lane / lanes;
+    2 * (vector / 2 * lanes + lane % lanes) + (vector + low_half) % 2
+}
+
+unscaled!(F32<Token>: 1 f32 by <[f32]>::copy_from_slice, load_whole at in_order;);
+unscaled!(F16<Token>: 1 f16 by <[f16]>::convert_from_f32_slice, load_f16 at in_order;);
+unscaled!(Bf16<Token>: 1 bf16 by <[bf16]>::convert_from_f32_slice, load_bf16 at in_shared_lane;);
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 unscaled! {
     /// bf16 on its own dot instruction, with the inputs rounded to bf16 too.
-    Bf16Pairs<PairDot>: 2 bf16 by <[bf16]>::convert_from_f32_slice, load;
+    Bf16Pairs<PairDot>: 2 bf16 by <[bf16]>::convert_from_f32_slice, load_whole at in_order;
 
     const ARITHMETIC: Arithmetic = Arithmetic::Bf16;
 
@@ -149,7 +189,7 @@ unscaled! {
 
     #[inline(always)]
     unsafe fn pack_inputs(token: T, values: *const f32, words: *mut u8) {
-        for at in (0..2 * WORDS).step_by(T::Simd::LANES) {
+        for at in (0..2 * WORDS * T::SPAN).step_by(T::Simd::LANES) {
             // SAFETY: the caller vouches for one block at each pointer.
             unsafe { token.store_bf16(words.add(2 * at), token.simd().load(values.add(at).cast())) }
         }

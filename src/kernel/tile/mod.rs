@@ -15,16 +15,26 @@
 //!
 //! Both are read once, forwards. One load gives a weight for each lane and each input is broadcast
 //! across the lanes, so no sum ever crosses them. There is one [`float`] loop and one [`integer`] loop.
+//!
+//! Arm's matrix instructions take a [span](Token::SPAN) of two rows at once. The loops then run over pairs of
+//! rows, whose words are interleaved, and the sums are sorted into rows at the end.
 
+mod cursor;
 pub(super) mod element;
 pub(super) mod float;
 pub(super) mod integer;
+mod peak;
+pub(super) mod widen;
 
-use super::simd::{Floats, MAX_VECTORS, Simd, Token};
+use std::ops::Range;
+
+use self::cursor::Walk;
+pub(super) use self::cursor::{Cursor, Lookahead};
+pub(super) use self::peak::Peak;
+use super::simd::{Floats, MAX_LANES, MAX_VECTORS, Simd, Token};
 use crate::format::{Arithmetic, BLOCK};
-use crate::machine::prefetch;
 pub(super) use crate::machine::prefetch::CACHE_LINE;
-use crate::units::Flops;
+use crate::machine::{CoreCaches, prefetch};
 
 /// The most rows in a tile, on any instruction set.
 pub(super) const MAX_ROWS: usize = 14;
@@ -38,6 +48,8 @@ pub(crate) struct Geometry {
     pub panel: usize,
     /// The most rows of X in a tile.
     pub rows: usize,
+    /// Rows that are multiplied together, so that fewer cost as much.
+    pub span: usize,
     /// Values of k in a block.
     pub depth: usize,
     /// Bytes in one block of a panel.
@@ -49,10 +61,21 @@ pub(crate) struct Geometry {
 
 impl Geometry {
     /// How many tiles to cut `rows` into.
-    pub fn tiles(&self, rows: usize) -> usize {
-        // Rows of Y often share one set of L1, and a tile that adds to them wants them all there.
-        const L1_WAYS: usize = 12;
-        if rows <= self.rows { 1 } else { rows.div_ceil(self.rows.min(L1_WAYS)) }
+    pub fn tiles(&self, rows: usize, caches: CoreCaches) -> usize {
+        // Rows of Y often share one set of L1, and a tile that adds to them wants them all there. A way
+        // of L1 is a page, and fewer than eight rows would leave the pipes short of sums.
+        let ways = (caches.l1 / 4096).max(8);
+        if rows <= self.rows {
+            1
+        } else {
+            rows.div_ceil(self.rows.min(ways / self.span * self.span))
+        }
+    }
+
+    /// The rows of each tile when `rows` are cut into so many `tiles`: near-equal, and in whole spans.
+    pub fn cut(&self, rows: usize, tiles: usize) -> Cut {
+        let (span, spans) = (self.span, rows.div_ceil(self.span));
+        Cut { rows, span, short: spans / tiles * span, longer: spans % tiles }
     }
 
     /// Bytes in a panel of so many values of k.
@@ -66,44 +89,44 @@ impl Geometry {
     }
 }
 
+/// Rows, cut into tiles. It divides once, since a division for each tile would show in small products.
+#[derive(Clone, Copy)]
+pub(crate) struct Cut {
+    rows: usize,
+    span: usize,
+    short: usize,
+    /// How many of the first tiles have one more span.
+    longer: usize,
+}
+
+impl Cut {
+    /// The first row of `tile`, or the end of the last.
+    #[inline]
+    pub fn start_of(&self, tile: usize) -> usize {
+        self.rows.min(tile * self.short + tile.min(self.longer) * self.span)
+    }
+
+    #[inline]
+    pub fn rows_of(&self, tile: usize) -> Range<usize> {
+        self.start_of(tile)..self.start_of(tile + 1)
+    }
+}
+
 /// One call of a tile.
 #[derive(Clone, Copy)]
 pub(crate) struct Job {
-    pub weights: *const u8,
+    pub weights: Cursor,
     pub inputs: *const u8,
     pub rows: usize,
+    /// Successive panels, of so many blocks each. They all multiply the same inputs.
+    pub panels: usize,
     pub blocks: usize,
-    /// Where `rows` rows of one panel's outputs go, `stride` floats apart.
+    /// Where `rows` rows of the panels' outputs go, `stride` floats apart.
     pub outputs: *mut f32,
     pub stride: isize,
     /// Whether to add to the outputs rather than replace them.
     pub accumulate: bool,
     pub lookahead: Lookahead,
-}
-
-/// Weights that a later tile will need. Fetching them a little on each turn of the loop makes
-/// loading overlap computing, which is what keeps points near the ridge on the roof.
-#[derive(Clone, Copy)]
-pub(crate) struct Lookahead {
-    pub address: *const u8,
-    /// How far to advance for each cache line of weights that the tile itself reads.
-    pub step: usize,
-}
-
-impl Lookahead {
-    /// The step for one of `tiles` tiles that share the fetching of what each of them reads.
-    pub fn step_among(tiles: usize) -> usize {
-        CACHE_LINE.div_ceil(tiles)
-    }
-
-    /// Issues one step's share of the fetches for a block of `lines` cache lines.
-    #[inline(always)]
-    fn fetch_share(&mut self, lines: usize, step: usize, steps: usize) {
-        for _ in lines * step / steps..lines * (step + 1) / steps {
-            prefetch::read(self.address);
-            self.address = self.address.wrapping_add(self.step);
-        }
-    }
 }
 
 /// What tells one loop and format from another. [`Tile`] is built on it.
@@ -116,14 +139,14 @@ pub(super) trait Recipe: Copy + Send + Sync + 'static {
     /// Reads `depth` values and writes `input_block` bytes.
     unsafe fn pack_input_block(self, values: *const f32, block: *mut u8);
 
-    /// The loop. Reads `job.blocks` blocks of a panel and of `R` rows.
-    unsafe fn sums<const R: usize>(self, job: &Job) -> Sums<Self::Token, R>;
+    /// The loop. Reads `job.blocks` blocks of `R` rows, and as many along `walk`.
+    unsafe fn sums<const R: usize>(self, job: &Job, walk: &mut Walk) -> Sums<Self::Token, R>;
 
-    /// Runs the loop's multiply-add alone, with no weights to load. Returns the count of products.
-    fn peak(self, turns: usize) -> usize;
+    /// Runs the CPU's fastest multiply-add of this kind, with nothing to load.
+    fn peak(self, turns: usize) -> Peak;
 }
 
-/// Only the first `VECTORS` of each row are in use; the compiler drops the rest.
+/// One entry for each span of rows. The compiler drops the entries and vectors that are not in use.
 pub(super) type Sums<T, const R: usize> = [[Floats<T>; MAX_VECTORS]; R];
 
 /// One format on one instruction set, chosen at run time.
@@ -134,12 +157,12 @@ pub(crate) trait Tile: Send + Sync {
     fn pack_inputs(&self, values: &[f32], row: usize, rows: usize, tile: &mut [u8]);
 
     /// # Safety
-    /// The job's weights, inputs and outputs must be valid for its rows and blocks, and no other
+    /// The job's weights, inputs and outputs must be valid for its rows, panels and blocks, and no other
     /// thread may use those outputs.
     unsafe fn multiply(&self, job: &Job);
 
     /// Does as much arithmetic of this tile's kind as the CPU can, for some turns.
-    fn peak(&self, turns: usize) -> Flops;
+    fn peak(&self, turns: usize) -> Peak;
 }
 
 impl<T: Recipe> Tile for T {
@@ -148,21 +171,29 @@ impl<T: Recipe> Tile for T {
     }
 
     fn pack_inputs(&self, values: &[f32], row: usize, rows: usize, tile: &mut [u8]) {
+        const { assert!(T::GEOMETRY.span == 1 || T::GEOMETRY.input_block <= 2 * BLOCK) };
         assert!(row < rows && tile.len() >= rows * T::GEOMETRY.row_len(values.len()));
         let tile = tile.as_mut_ptr();
         self.token().enter(
             #[inline(always)]
             move || {
+                let Geometry { depth, input_block, span, .. } = T::GEOMETRY;
                 for_each_block(
                     values,
-                    T::GEOMETRY.depth,
+                    depth,
                     #[inline(always)]
                     // SAFETY: `values` is a whole block, and the assertion covers its place in the tile.
                     move |index, values| unsafe {
-                        self.pack_input_block(
-                            values.as_ptr(),
-                            tile.add((index * rows + row) * T::GEOMETRY.input_block),
-                        );
+                        let place = |row: usize| tile.add((index * rows + row) * input_block);
+                        if span == 1 || row ^ 1 == rows {
+                            return self.pack_input_block(values.as_ptr(), place(row));
+                        }
+                        let mut words = [0_u64; BLOCK / 4];
+                        self.pack_input_block(values.as_ptr(), words.as_mut_ptr().cast());
+                        let pair = place(row & !1).cast::<u64>();
+                        for (index, &word) in words[..input_block / 8].iter().enumerate() {
+                            pair.add(2 * index + row % 2).write_unaligned(word);
+                        }
                     },
                 )
             },
@@ -182,12 +213,11 @@ impl<T: Recipe> Tile for T {
         with_rows!(1 2 3 4 5 6 7 8 9 10 11 12 13 14);
     }
 
-    fn peak(&self, turns: usize) -> Flops {
-        let products = self.token().enter(
+    fn peak(&self, turns: usize) -> Peak {
+        self.token().enter(
             #[inline(always)]
             || Recipe::peak(*self, turns),
-        );
-        Flops(2 * products as u64)
+        )
     }
 }
 
@@ -243,68 +273,80 @@ fn for_each_block(values: &[f32], depth: usize, mut visit: impl FnMut(usize, &[f
 
 /// # Safety
 /// As for [`Tile::multiply`], with `R` equal to the job's rows.
+#[inline(never)]
 unsafe fn run<T: Recipe, const R: usize>(recipe: T, job: &Job) {
     let simd = recipe.token().simd();
     recipe.token().enter(
         #[inline(always)]
         // SAFETY: the caller vouches for the job.
         move || unsafe {
-            let (lanes, vectors) =
-                (<T::Token as Token>::Simd::LANES, <T::Token as Token>::Simd::VECTORS);
-            let Job { outputs, stride, accumulate, .. } = *job;
-            let place = |row: usize, vector: usize| {
-                outputs.offset(row as isize * stride).add(vector * lanes)
-            };
-            for row in 0..R {
-                prefetch::write(place(row, 0).cast());
-                prefetch::write(place(row, vectors).sub(1).cast());
-            }
-            let mut sums = recipe.sums::<R>(job);
-            if accumulate {
+            let lanes = <T::Token as Token>::Simd::LANES;
+            let vectors = T::GEOMETRY.panel / lanes;
+            let mut walk = Walk::new(&job.weights, &job.lookahead);
+            for panel in 0..job.panels {
+                let (outputs, stride) = (job.outputs.add(panel * T::GEOMETRY.panel), job.stride);
+                let place = |row: usize, vector: usize| {
+                    outputs.offset(row as isize * stride).add(vector * lanes)
+                };
+                for row in 0..R {
+                    prefetch::write(place(row, 0).cast());
+                    prefetch::write(place(row, vectors).sub(1).cast());
+                }
+                let mut sums = recipe.sums::<R>(job, &mut walk);
+                if T::GEOMETRY.span == 2 {
+                    let pairs = sums;
+                    unrolled!(row in R => {
+                        for (sum, pair) in sums[row].iter_mut().zip(pairs[row / 2].chunks_exact(2)) {
+                            *sum = simd.zip_halves(pair[0], pair[1])[row % 2];
+                        }
+                    });
+                }
+                if job.accumulate {
+                    unrolled!(row in R => {
+                        for (vector, sum) in sums[row][..vectors].iter_mut().enumerate() {
+                            *sum = simd.add(*sum, simd.load(place(row, vector).cast()));
+                        }
+                    });
+                }
                 unrolled!(row in R => {
-                    for (vector, sum) in sums[row][..vectors].iter_mut().enumerate() {
-                        *sum = simd.add(*sum, simd.load(place(row, vector).cast()));
+                    for (vector, &sum) in sums[row][..vectors].iter().enumerate() {
+                        simd.store(place(row, vector), sum);
                     }
                 });
             }
-            unrolled!(row in R => {
-                for (vector, &sum) in sums[row][..vectors].iter().enumerate() {
-                    simd.store(place(row, vector), sum);
-                }
-            });
         },
     );
 }
 
-/// Runs `multiply_add` on `rows` rows of independent sums, to hide its latency, and returns how often.
-/// The reads are volatile so that no product can be hoisted out of the loop or shared between rows.
-#[inline(always)]
-fn saturate<S: Simd, V: Copy>(
-    rows: usize,
-    turns: usize,
-    operand: V,
-    multiply_add: impl Fn(V, V, V) -> V,
-) -> usize {
-    let operands = std::hint::black_box([operand; MAX_ROWS + MAX_VECTORS]);
-    let mut sums = [[operand; MAX_VECTORS]; MAX_ROWS];
-    // SAFETY: a reference is valid to read.
-    let read = |index: usize| unsafe { std::ptr::read_volatile(&operands[index]) };
-    for _ in 0..turns {
-        let mut weights = [operand; MAX_VECTORS];
-        for (vector, weight) in weights[..S::VECTORS].iter_mut().enumerate() {
-            *weight = read(MAX_ROWS + vector);
-        }
-        for (row, sums) in sums[..rows].iter_mut().enumerate() {
-            let input = read(row);
-            for vector in 0..S::VECTORS {
-                sums[vector] = multiply_add(sums[vector], weights[vector], input);
+/// The packed rows of X for one block.
+#[derive(Clone, Copy)]
+struct InputRows<T, const R: usize> {
+    token: T,
+    first: *const u8,
+    /// Bytes in one row.
+    len: usize,
+}
+
+impl<T: Token, const R: usize> InputRows<T, R> {
+    /// Word `index` of each row of a span, across the lanes that hold that row's sums.
+    ///
+    /// # Safety
+    /// The rows must exist and have that word.
+    #[inline(always)]
+    unsafe fn word(self, span: usize, index: usize) -> Floats<T> {
+        let simd = self.token.simd();
+        // SAFETY: the caller vouches for the word.
+        unsafe {
+            let words = self.first.add(span * T::SPAN * self.len);
+            if T::SPAN == 1 {
+                simd.splat(words.cast::<f32>().add(index).read_unaligned())
+            } else if 2 * span + 1 < R {
+                simd.load(words.add(16 * index))
+            } else {
+                // An odd last row is packed alone, and stands in for its partner too.
+                let word = words.cast::<u64>().add(index).read_unaligned();
+                simd.load([word; MAX_LANES / 2].as_ptr().cast())
             }
         }
     }
-    for sums in &sums[..rows] {
-        for &sum in &sums[..S::VECTORS] {
-            std::hint::black_box(sum);
-        }
-    }
-    turns * rows * S::VECTORS
 }

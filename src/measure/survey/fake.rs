@@ -135,7 +135,7 @@ impl FakeMachine {
             Work::Reads(bytes) => Cost { flops: Flops(0), bytes },
             Work::Computes(flops) => Cost { flops, bytes: Bytes(0) },
         };
-        Probe { work, working_set: None, step: Box::new(move || _ = self.run(cost, 1.0)) }
+        Probe { work, working_set: None, step: Box::new(move |_| _ = self.run(cost, 1.0)) }
     }
 
     pub fn survey(&self) -> Survey<'_> {

@@ -9,6 +9,7 @@ import argparse
 import contextlib
 import functools
 import json
+import math
 import os
 import re
 import subprocess
@@ -17,11 +18,11 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 
-SHAPES = "4096x4096,14336x4096,4096x14336,896x4864,1000x1000"
+SHAPES = "576x576,896x4864,4096x4096,14336x4096,4096x14336,128256x2048"
 # What is measured, its figure, "<=" or ">=", and the target.
 Checks = Iterator[tuple[str, float, str, float]]
 
@@ -52,6 +53,11 @@ def sampled(options: argparse.Namespace, flags: str) -> dict:
     return run(flags + " --quick" * options.quick)
 
 
+def route_flags(route: str) -> str:
+    isa, _, no_dot = route.partition("-")
+    return f"--isa {isa}" + " --no-dot" * bool(no_dot)
+
+
 def matmul(options: argparse.Namespace, flags: str) -> dict:
     return sampled(options, f"--kernel matmul {flags}")
 
@@ -72,9 +78,8 @@ def name(point: dict) -> str:
     return f"{point['kernel']} {point['format']} at {size} {point[size]}"
 
 
-def time_ratio(record: dict, point: dict, base: dict) -> float:
-    rounds = zip(record["roofs"][point["roofs"]]["rounds"], point["samples"], base["samples"])
-    return median(taken / base_taken for round, taken, base_taken in rounds if round["steady"])
+def time_ratio(point: dict, base: dict) -> float:
+    return point["seconds"] / base["seconds"]
 
 
 def under_the_roof(label: str, *records: dict) -> Checks:
@@ -86,25 +91,43 @@ def shares_agree(label: str, records: list[dict]) -> Checks:
     def width(same: tuple[dict, ...]) -> float:
         return max(map(share, same)) - min(map(share, same))
 
-    widest = max(zip(*(record["points"] for record in records)), key=width)
+    # The batches that a run adds for itself differ from run to run.
+    planned = ([point for point in record["points"] if not point.get("extra")] for record in records)
+    widest = max(zip(*planned, strict=True), key=width)
     yield f"{label}: widest range of % of roof ({name(widest[0])})", width(widest), "<=", 5
 
 
+def share_targets(points: list[dict], roofs: dict) -> Iterator[tuple[str, list[dict], float]]:
+    """The points of one format in each regime, with the least share of roof that it asks for."""
+    arithmetic = points[0]["arithmetic"]
+    ridge = roofs["flops_per_second"][arithmetic] / roofs["memory_bytes_per_second"]
+    is_integer = arithmetic.startswith("int")
+    has_dots = bool({"vnni", "sdot", "i8mm"} & set(roofs["extensions"]))
+    # Block scales cap an integer loop below its roof, at the ridge too.
+    compute_target = 90 if not is_integer else 70 if has_dots else 68 if arithmetic == "int4" else 85
+
+    def within(low: float, high: float) -> list[dict]:
+        return [point for point in points[1:] if low <= point["flops"] / point["bytes"] / ridge < high]
+
+    yield "batch 1", points[:1], 92
+    yield "memory-bound", within(0, 2 / 3), 85
+    yield "at the ridge", within(2 / 3, 3 / 2), min(80, compute_target)
+    yield "compute-bound", within(3 / 2, math.inf)[-1:], compute_target
+
+
 def shares(options: argparse.Namespace) -> Checks:
-    """matmul's share of its roof, on each shape and instruction set"""
-    for isa in options.isa.split(","):
-        for shape in options.shape.split(","):
-            record = matmul(options, f"--isa {isa} --shape {shape} --format {options.format}")
-            for format, points in by_format(record).items():
-                label, worst = f"{isa} {shape} {format}: % of roof", min(points, key=share)
-                yield f"{label} at batch 1", share(points[0]), ">=", 90
-                if format in ("f32", "f16"):
-                    yield f"{label} at worst (batch {worst['batch']})", share(worst), ">=", 85
-                    yield f"{label} in geometric mean", geometric_mean(map(share, points)), ">=", 90
-                else:
-                    target = 70 if points[-1]["arithmetic"].startswith("int") else 90
-                    yield f"{label} at batch {points[-1]['batch']}", share(points[-1]), ">=", target
-            yield from under_the_roof(f"{isa} {shape}", record)
+    """matmul's share of its roof, on each shape, route and thread count"""
+    for route, shape in product(options.isa.split(","), options.shape.split(",")):
+        lists = f"--shape {shape} --format {options.format} --threads {options.threads} --batch 1-32x2,128,512"
+        record = matmul(options, f"{route_flags(route)} {lists}")
+        for index, roofs in enumerate(record["roofs"]):
+            label = f"{route} {shape} on {roofs['threads']} at {roofs['memory_bytes_per_second'] / 1e9:.0f} GB/s"
+            own = record | {"points": [point for point in record["points"] if point["roofs"] == index]}
+            for format, points in by_format(own).items():
+                for regime, among, target in share_targets(points, roofs):
+                    if worst := min(among, key=share, default=None):
+                        yield f"{label}, {format}: least % of roof, {regime} (batch {worst['batch']})", share(worst), ">=", target
+        yield from under_the_roof(f"{route} {shape}", record)
 
 
 def repeats(_: argparse.Namespace) -> Checks:
@@ -151,7 +174,7 @@ def neighbours(options: argparse.Namespace) -> Checks:
     record = matmul(options, f"--format {options.format} --batch 1-17,59-66")
     for format, points in by_format(record).items():
         gain, batch = min(
-            (point["batch"] / last["batch"] / time_ratio(record, point, last), point["batch"])
+            (point["batch"] / last["batch"] / time_ratio(point, last), point["batch"])
             for last, point in pairwise(points)
             if point["batch"] == last["batch"] + 1
         )
@@ -172,7 +195,7 @@ def pitfalls(options: argparse.Namespace) -> Checks:
     # A lone rotation is twice as large as each of two.
     doubled = [share(matmul(options, "--batch 1 --format f32")["points"][0]), share(f32)]
     yield "% change in share when the pool is doubled", 100 * abs(doubled[0] / doubled[1] - 1), "<=", 5
-    yield "f16's time over f32's at batch 1", time_ratio(large, f16, f32), "<=", 0.6
+    yield "f16's time over f32's at batch 1", time_ratio(f16, f32), "<=", 0.6
     strides = (matmul(options, f"--batch 1,16,128 --shape 4096x{k}") for k in (4096, 4128))
     yield from alike("K 4096 against 4128", *strides)
 
@@ -205,7 +228,7 @@ def load(options: argparse.Namespace) -> Checks:
     with busy_after(quiet["wall_seconds"] / 2, quiet["machine"]["logical_cpus"]):
         loaded = matmul(options, "")
     kinds = [disturbance["kind"] for disturbance in loaded["findings"]["disturbances"]]
-    yield "warnings of the load", sum(kind in ("slow_rounds", "scatter", "contended") for kind in kinds), ">=", 1
+    yield "warnings of the load", sum(kind in ("slow_rounds", "scatter", "contended", "preempted", "pace_fell") for kind in kinds), ">=", 1
     yield from shares_agree("with and without load", [quiet, loaded])
 
 
@@ -220,7 +243,7 @@ def flash_shares(label: str, record: dict) -> Checks:
 def paging_cost(label: str, record: dict) -> Checks:
     flash = {(point["format"], point["context"]): point for point in record["points"] if point["kernel"] == "flash"}
     ratio, where = max(
-        (time_ratio(record, point, flash[point["format"], point["context"]]), name(point))
+        (time_ratio(point, flash[point["format"], point["context"]]), name(point))
         for point in record["points"]
         if point["kernel"] == "paged"
     )
@@ -231,7 +254,7 @@ def attention_decode(options: argparse.Namespace, isa: str) -> Checks:
     # A run takes as long with two layouts as with one, and more would need too much memory.
     for layouts in {"MHA": "32", "GQA": "8"}, {"MQA": "1", "MLA": "mla"}:
         lists = f"--kv-heads {','.join(layouts.values())} --kv-format f32,f16,bf16,q8_0 --context 1k,4k,32k"
-        record = sampled(options, f"attention --isa {isa} --phase decode --batch 1 --kernel flash,paged {lists}")
+        record = sampled(options, f"attention {route_flags(isa)} --phase decode --batch 1 --kernel flash,paged {lists}")
         for layout, kv_heads in layouts.items():
             points = [each for each in record["points"] if kv_heads == ("mla" if each["latent"] else str(each["kv_heads"]))]
             label, part = f"{isa} {layout} decode", record | {"points": points}
@@ -240,8 +263,15 @@ def attention_decode(options: argparse.Namespace, isa: str) -> Checks:
             yield from under_the_roof(label, part)
 
 
+def uneven_group(options: argparse.Namespace, isa: str) -> Checks:
+    """Seven query heads to a KV head fill no tile evenly."""
+    lists = "--heads 28 --kv-heads 4 --kv-format f32,f16 --context 4k"
+    for point in sampled(options, f"attention {route_flags(isa)} --phase decode --batch 1 --kernel flash {lists}")["points"]:
+        yield f"{isa} 28:4 decode, {name(point)}: % of roof", share(point), ">=", 85
+
+
 def attention_prefill(options: argparse.Namespace, isa: str) -> Checks:
-    prefill = f"attention --isa {isa} --phase prefill"
+    prefill = f"attention {route_flags(isa)} --phase prefill"
     # One head keeps a long step short.
     one_head = f"{prefill} --heads 1 --kv-heads 1 --kernel flash"
     usual = sampled(options, f"{prefill} --context 1k,4k --kernel flash,paged")
@@ -261,6 +291,7 @@ def attention(options: argparse.Namespace) -> Checks:
     """flash's share of its roof, its memory, and the cost of paging"""
     for isa in options.isa.split(","):
         yield from attention_decode(options, isa)
+        yield from uneven_group(options, isa)
         yield from attention_prefill(options, isa)
     yield "run with no flags, seconds", run("attention")["wall_seconds"], "<=", 30
 
@@ -307,7 +338,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog=groups, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="*", default=list(GROUPS), help="default: all")
     parser.add_argument("--shape", default=SHAPES, help="for shares; default: %(default)s")
-    parser.add_argument("--isa", default="auto,avx2", help="for shares and attention; default: %(default)s")
+    parser.add_argument("--isa", default="auto,avx2-no-dot", help="for shares and attention; default: %(default)s")
+    parser.add_argument("--threads", default="1,2", help="for shares; default: %(default)s")
     parser.add_argument("--format", default="all", help="for shares and neighbours; default: %(default)s")
     parser.add_argument("--quick", action="store_true", help="take few samples, for rough figures")
     options = parser.parse_args()

@@ -1,12 +1,14 @@
-"""Whole steps of the Llama-3.2-1B shape, all layers, in alternating runs with llama.cpp."""
+"""Whole steps of the Llama-3.2-1B shape, all layers, in alternating runs with llama.cpp or a fork of it."""
 
 import argparse
 import json
 import os
+import shlex
 import subprocess
 import tempfile
 from pathlib import Path
 from statistics import geometric_mean, mean, median
+from typing import NamedTuple
 
 from contender import physical_cores
 from tables import POINT_TARGET, against, markdown
@@ -17,7 +19,9 @@ BATCHES = [1, 8, 32]
 # llama-batched-bench needs a prompt. Ours holds the mean context of its steps.
 PROMPT, STEPS = 4, 8
 DEPTH, PREFILL = 4096, 512
-MEAN_TARGET, DEPTH_TARGET, PREFILL_TARGET = 2, 2.5, 2
+MEAN_TARGET, DEPTH_TARGET, PREFILL_TARGET = 2.1, 2.5, 2
+# Over a build that was named, such as ik_llama.cpp's, in every case.
+FORK_TARGET = 1.6
 # Whichever is faster in a case is the peer.
 FLASH_ATTENTION = ["on", "off"]
 
@@ -50,18 +54,30 @@ def ours(format: str, threads: int, batches: list[int], context: int, prompt: in
     return [point["batch"] * point["new_tokens"] / mean(point["samples"]) for point in json.loads(record)["points"]]
 
 
-def their_batches(format: str, threads: int, flash: str) -> list[float]:
-    # The first batch runs twice, and its first run only warms the threads and the file's pages.
-    lines = output(
-        *(HOME / "llama/bin/llama-batched-bench", "-m", gguf(format), "-t", threads, "-fa", flash, "-c", 8192),
-        *("-npp", PROMPT, "-ntg", STEPS, "-npl", ",".join(map(str, BATCHES[:1] + BATCHES)), "--output-format", "jsonl"),
-    )
-    return [json.loads(line)["speed_tg"] for line in lines.splitlines() if line.startswith("{")][1:]
+class Engine(NamedTuple):
+    """A build of llama.cpp, or of a fork that keeps its llama-batched-bench."""
 
+    build: Path
+    flags: list[str]
+    threads: int
 
-def their_single(threads: int, flash: str, *case) -> list[float]:
-    command = (HOME / "llama/bin/llama-bench", "-m", gguf("q4_0"), "-t", threads, "-fa", flash, "-o", "json")
-    return [test["avg_ts"] for test in json.loads(output(*command, *case))]
+    def speeds(self, column: str, format: str, flash: str, *case) -> list[float]:
+        """A column of its Markdown table, which unlike its JSON every fork prints."""
+        program = self.build / "bin/llama-batched-bench"
+        text = output(program, "-m", gguf(format), "-t", self.threads, "-fa", flash, "-c", 8192, *self.flags, *case)
+        header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in text.splitlines() if line.startswith("|"))
+        return [float(row[header.index(column)]) for row in rows]
+
+    def batches(self, format: str, flash: str) -> list[float]:
+        # The first batch runs twice, and its first run only warms the threads and the file's pages.
+        batches = ",".join(map(str, BATCHES[:1] + BATCHES))
+        return self.speeds("S_TG t/s", format, flash, "-npp", PROMPT, "-ntg", STEPS, "-npl", batches)[1:]
+
+    def at_depth(self, flash: str) -> list[float]:
+        return self.speeds("S_TG t/s", "q4_0", flash, "-npp", DEPTH, "-ntg", 3 * STEPS, "-npl", 1)
+
+    def prefill(self, flash: str) -> list[float]:
+        return self.speeds("S_PP t/s", "q4_0", flash, "-npp", f"{PROMPT},{PREFILL}", "-ntg", 1, "-npl", 1)[1:]
 
 
 def alternate(rounds: int, run_ours, run_theirs) -> list[dict[str, tuple[float, float, float]]]:
@@ -88,8 +104,14 @@ def main() -> None:
     flags.add_argument("--threads", metavar="N", type=int, default=len(physical_cores()))
     flags.add_argument("--rounds", metavar="N", type=int, default=5)
     flags.add_argument("--case", choices=cases, nargs="+", default=cases)
+    flags.add_argument("--build", metavar="DIR", type=Path, help="race the build that has DIR/bin/llama-batched-bench")
+    flags.add_argument("--flags", metavar="TEXT", default="", help="more flags for it, as in --flags=-rtr")
     args = flags.parse_args()
     threads, rows, leads = args.threads, [], []
+    engine = Engine(args.build or HOME / "llama", shlex.split(args.flags), threads)
+    if not (engine.build / "bin/llama-batched-bench").is_file():
+        flags.error(f"{engine.build} has no bin/llama-batched-bench")
+    mean_target, depth_target, prefill_target = [FORK_TARGET] * 3 if args.build else (MEAN_TARGET, DEPTH_TARGET, PREFILL_TARGET)
 
     def add(name: str, result: tuple[float, float, float], target: float) -> None:
         rows.append([name, f"{result[0]:.1f}", f"{result[1]:.1f}", *against(result[2], target)])
@@ -99,29 +121,29 @@ def main() -> None:
             results = alternate(
                 args.rounds,
                 lambda: ours(format, threads, BATCHES, PROMPT + STEPS // 2),
-                lambda flash: their_batches(format, threads, flash),
+                lambda flash: engine.batches(format, flash),
             )
             for batch, result in zip(BATCHES, map(strongest, results), strict=True):
                 add(f"{format}, batch {batch}", result, POINT_TARGET)
                 leads.append(result[2])
-        rows.append(["geometric mean", "", "", *against(geometric_mean(leads), MEAN_TARGET)])
+        rows.append(["geometric mean", "", "", *against(geometric_mean(leads), mean_target)])
     if "depth" in args.case:
         [result] = alternate(
             args.rounds,
             lambda: ours("q4_0", threads, [1], DEPTH),
-            lambda flash: their_single(threads, flash, "-p", 0, "-n", STEPS, "-d", DEPTH, "-r", 3),
+            engine.at_depth,
         )
         # Here the setting decides much, so both are shown.
         for flash in FLASH_ATTENTION:
-            add(f"q4_0, batch 1, context {DEPTH}, against -fa {flash}", result[flash], DEPTH_TARGET)
+            add(f"q4_0, batch 1, context {DEPTH}, against -fa {flash}", result[flash], depth_target)
     if "prefill" in args.case:
         [result] = alternate(
             args.rounds,
             lambda: ours("q4_0", threads, [1], 0, PREFILL)[1:],
-            lambda flash: their_single(threads, flash, "-p", PREFILL, "-n", 0, "-r", 1),
+            engine.prefill,
         )
-        add(f"q4_0, prefill of {PREFILL}", strongest(result), PREFILL_TARGET)
-    print(markdown(["Tokens/s", "ridgewalk", "llama.cpp", "Ratio", "Target"], rows))
+        add(f"q4_0, prefill of {PREFILL}", strongest(result), prefill_target)
+    print(markdown(["Tokens/s", "ridgewalk", args.build or "llama.cpp", "Ratio", "Target"], rows))
 
 
 main()

@@ -1,4 +1,4 @@
-"""Times ridgewalk beside OpenBLAS, PyTorch, prepacked oneDNN and native ggml, with cold weights."""
+"""Times ridgewalk beside OpenBLAS, PyTorch, prepacked oneDNN, native ggml and ONNX Runtime, with cold weights."""
 
 import argparse
 import math
@@ -9,7 +9,7 @@ import tables
 from contender import OURS, Contender
 from race import race
 
-PEERS = ["openblas", "pytorch", "onednn", "ggml"]
+PEERS = ["openblas", "pytorch", "onednn", "ggml", "onnxruntime"]
 
 
 def flags() -> argparse.ArgumentParser:

@@ -21,7 +21,7 @@ from pathlib import Path
 
 OURS = "ridgewalk"
 # The environment that holds each peer, within PEERS_HOME.
-ENVIRONMENTS = {"openblas": "venv", "pytorch": "torch", "pytorch_expanded": "torch", "onednn": "torch", "ggml": "venv"}
+ENVIRONMENTS = {"openblas": "venv", "pytorch": "torch", "pytorch_expanded": "torch", "onednn": "torch", "ggml": "venv", "onnxruntime": "venv"}
 # Huge pages, as ours have, and a heap that keeps its pages, so that no timed output is faulted in.
 MALLOC = {"hugetlb": 1, "mmap_max": 0, "trim_threshold": 1 << 40, "top_pad": 64 << 20}
 

@@ -2,7 +2,7 @@
 # Times ridgewalk beside its peers, on Linux. Needs python3, micromamba and a C++ compiler. See --help.
 #   run.sh [FLAG...]            matmul
 #   run.sh attention [FLAG...]  attention
-#   run.sh decode [FLAG...]     a whole model, against llama.cpp
+#   run.sh decode [FLAG...]     a whole model, against llama.cpp or a fork of it
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 PEERS_HOME=$(realpath -m "${PEERS_HOME:-$HOME/.cache/ridgewalk-peers}")

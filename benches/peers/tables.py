@@ -1,14 +1,19 @@
 """The results of races, as Markdown."""
 
 import math
+from pathlib import Path
 from statistics import geometric_mean, median
 
 from contender import OURS
 from race import Samples, lead
 
 # Our speed over the fastest peer's: as a geometric mean over the batches, and at any one of them.
-MEAN_TARGETS = {"f32": 1.1, "f16": 1.6, "bf16": 1.15, "q8_0": 4, "q4_0": 2.5}
-POINT_TARGET = 0.95
+# The peers use AVX-512 unevenly, so a CPU that has it has targets of its own.
+HAS_AVX512 = "avx512f" in Path("/proc/cpuinfo").read_text()
+MEAN_TARGETS = dict(
+    zip(["f32", "f16", "bf16", "q8_0", "q4_0"], [1.1, 1.6, 1.15, 4, 2.5] if HAS_AVX512 else [1.3, 1.6, 1.7, 2.1, 2.3])
+)
+POINT_TARGET = 0.98
 ATTENTION_TARGET = 2
 # Here the memory roof allows little more.
 F32_DECODE_TARGET = 1.7

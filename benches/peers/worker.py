@@ -4,6 +4,7 @@ import ctypes
 import gc
 import importlib
 import json
+import math
 import sys
 import time
 
@@ -42,14 +43,15 @@ class Worker:
     def next_steps(self, count: int):
         turns = range(self.cursor, self.cursor + count)
         self.cursor += count
-        return self.point.steps([turn % self.problem.copies for turn in turns])
+        return self.point.steps(list(turns))
 
     def time(self, warm_up: int, steps: int) -> float:
-        untimed, timed = self.next_steps(warm_up), self.next_steps(steps)
+        warm_up, turns = (math.ceil(count / self.point.together) for count in (warm_up, steps))
+        untimed, timed = self.next_steps(warm_up), self.next_steps(turns)
         untimed()
         start = time.perf_counter()
         timed()
-        return (time.perf_counter() - start) / steps
+        return (time.perf_counter() - start) / (turns * self.point.together)
 
     def release(self) -> None:
         self.problem = self.for_inputs = self.point = None

@@ -16,17 +16,19 @@ POOL_BYTES = 512 << 20
 
 
 class Point(NamedTuple):
-    # Given the numbers of some copies, does all that need not be timed and returns the call to time.
+    # Given some turns, each of which takes the next copy, does all that need not be timed and returns the call to time.
     steps: Callable[[list[int]], Callable[[], object]]
     # The output of a step, as f32.
     result: Callable[[], np.ndarray]
+    # The steps in one turn.
+    together: int = 1
 
 
 def looped(step: Callable[[object], object], pool: list, result: Callable[[], np.ndarray]) -> Point:
     """A point of a library that takes one call for each step."""
 
     def steps(turns: list[int]) -> Callable[[], None]:
-        copies = [pool[turn] for turn in turns]
+        copies = [pool[turn % len(pool)] for turn in turns]
 
         def run() -> None:
             for copy in copies:

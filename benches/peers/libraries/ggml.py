@@ -85,7 +85,7 @@ def matmul(problem: Matmul, cpus: list[int]):
             nodes = Context(len(turns))
             nodes.graph = call("new_graph_custom", nodes, len(turns) + 2, 0)
             for turn in turns:
-                product = call("mul_mat", nodes, weights.pool[turn], x)
+                product = call("mul_mat", nodes, weights.pool[turn % problem.copies], x)
                 # Every product writes the same Y, which so stays in cache as ours does.
                 call("backend_tensor_alloc", activations.buffer, product, call("get_data", y))
                 call("build_forward_expand", nodes.graph, product)

@@ -3,8 +3,11 @@
 use super::noise::time_ratio_band;
 use crate::record::{Band, Point, Roofs};
 
-/// A batch that the noise may move by more than this factor is no answer.
-const WIDEST: f64 = 1.5;
+/// Whether the `larger` batch is within about a third of the `smaller`, or is its neighbour from 2 on.
+/// A batch that the noise may move further is no answer.
+fn is_near(smaller: usize, larger: usize) -> bool {
+    3 * larger <= 4 * smaller + 1
+}
 
 /// One batch, held against the limit.
 #[derive(Clone, Copy)]
@@ -41,18 +44,19 @@ pub(super) struct LastPassing {
 
 impl LastPassing {
     /// `trials` are of the batches after `first`, rising. If the batch is sought `exactly`, the range
-    /// also covers those that did not run.
+    /// also covers those that did not run, and a later one that passes again.
     pub fn find(first: usize, trials: &[Trial], exactly: bool) -> Self {
         let last = |trials: &[Trial]| trials.last().map_or(first, |trial| trial.batch);
         let passing = &trials[..trials.iter().take_while(|it| it.passes).count()];
-        let (possible, failing) =
-            trials.split_at(trials.iter().take_while(|it| it.may_pass).count());
+        let passed = trials.iter().rposition(|it| exactly && it.passes).unwrap_or(0);
+        let may_pass = trials[passed..].iter().take_while(|it| it.may_pass).count();
+        let (possible, failing) = trials.split_at(passed + may_pass);
         // A step does not get shorter as its batch grows, so a sure batch vouches for those before it.
         let sure = passing.iter().rposition(|it| it.surely_passes).map_or(0, |index| index + 1);
         let (low, batch) = (last(&passing[..sure]), last(passing));
         let high = failing.first().filter(|_| exactly).map_or(last(possible), |it| it.batch - 1);
 
-        let is_narrow = high as f64 <= WIDEST * batch as f64 && batch as f64 <= WIDEST * low as f64;
+        let is_narrow = is_near(low, batch) && is_near(batch, high);
         // One batch that sits on the limit is a close call, however far its neighbours are.
         let is_close_call = matches!(
             possible[sure.min(possible.len())..],

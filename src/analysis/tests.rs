@@ -151,6 +151,8 @@ fn a_search_that_left_a_gap_gives_it_as_the_range() {
         (Claim::Holds, Some(16), Some((16, 19)))
     );
     assert_eq!(searched(&[(1, 10.0), (8, 10.0), (20, 20.0)]).0, Claim::Inconclusive);
+    let free_again = [(1, 10.0), (14, 10.0), (15, 13.0), (20, 11.0), (21, 13.0)];
+    assert_eq!(searched(&free_again).0, Claim::Inconclusive);
 }
 
 #[test]

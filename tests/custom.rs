@@ -51,7 +51,11 @@ fn a_closure_that_never_runs_whole_is_named_with_the_load() {
     let is_done = AtomicBool::new(false);
     let outcome = thread::scope(|scope| {
         for _ in 0..2 * Machine::detect().host().logical_cpus {
-            scope.spawn(|| while !is_done.load(Relaxed) {});
+            scope.spawn(|| {
+                while !is_done.load(Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let outcome = run(&mut [CustomKernel::new("spin", COST, spin)]);
         is_done.store(true, Relaxed);

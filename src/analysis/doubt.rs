@@ -5,7 +5,7 @@ use itertools::{Itertools, chain};
 use super::disturbance::HIGHEST_SHARE;
 use super::free_batch::{FreeBatch, last_free};
 use super::limit::Trial;
-use super::noise::other_pace;
+use super::noise::{other_pace, shows_scatter};
 use super::series::{self, members};
 use crate::record::{Band, Batching, Point, Roofs};
 
@@ -77,5 +77,7 @@ fn is_settled(series: &[&Point], roofs: &Roofs) -> bool {
     let is_free_again = series.iter().any(|it| it.batch > free && is_free(it));
     let is_narrow = range
         .is_none_or(|it| it.high == it.low + 1 || it.high as f64 <= WIDEST_RANGE * it.low as f64);
-    is_narrow && !is_free_again
+    let first_costly = series.iter().find(|point| point.batch > free);
+    let is_well_sampled = chain!([&series[0]], first_costly).all(|it| shows_scatter(it, roofs));
+    is_narrow && is_well_sampled && !is_free_again
 }

@@ -22,6 +22,11 @@ pub(super) fn counted<I: IntoIterator>(
     counts.zip(items).filter_map(|(counts, item)| counts.then_some(item))
 }
 
+/// Whether enough of the samples of `point` count for their scatter to be known.
+pub(super) fn shows_scatter(point: &Point, roofs: &Roofs) -> bool {
+    counted(point, roofs, &point.samples).count() >= FEWEST_SAMPLES
+}
+
 /// Whether `point` ran whole, and on a machine in the state that `roofs` show.
 pub(crate) fn is_comparable(point: &Point, roofs: &Roofs) -> bool {
     !point.preempted && other_pace(point, roofs).is_none()

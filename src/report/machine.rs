@@ -1,4 +1,4 @@
-//! The sections that every measured run has: the machine, its roofs, and a table for each thread count.
+//! What a run ran on: the machine, its roofs and the model.
 
 use itertools::{Itertools, chain};
 
@@ -47,6 +47,29 @@ pub fn tables<'a, Blocks: IntoIterator<Item = Block>>(
     let section =
         |group| Section::new(format!("{heading}, on {}", Group::threads(group)), blocks(group));
     groups.iter().filter(|group| !group.series.is_empty()).map(section).collect()
+}
+
+pub fn model(record: &Record) -> Option<Section> {
+    let model = record.model.as_ref()?;
+    let experts = model.experts.zip(model.experts_per_token).map(|(all, each)| {
+        let active = words::parameters(model.active_parameters);
+        format!("{each} of {all} experts and {active} parameters for each token")
+    });
+    let (name, family) = (words::long_name(&model.name), words::name(&model.family));
+    let (layers, attention) = (words::count(model.layers, "layer"), words::name(&model.attention));
+    let lines = [
+        Some(format!(
+            "{name} ({family}){}",
+            if record.command.places_points() { "" } else { ", with seeded random weights" }
+        )),
+        Some(format!(
+            "{} parameters, {layers} of width {}, {attention}",
+            words::parameters(model.parameters),
+            model.hidden
+        )),
+        experts,
+    ];
+    Some(Section::new("Model", lines.into_iter().flatten().map(Block::Text)))
 }
 
 fn host(record: &Record) -> Section {

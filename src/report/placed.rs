@@ -2,10 +2,10 @@
 
 use itertools::{Itertools, chain};
 
-use super::document::{Block, Note, Section, Sheet};
+use super::document::{Note, Sheet};
 use super::words;
 use crate::format::Arithmetic;
-use crate::record::{ModelSummary, Origin, PlacedPoint, Record, Roofs};
+use crate::record::{Origin, PlacedPoint, Record, Roofs};
 
 /// The kinds of arithmetic whose missing peaks leave the point's bound open.
 pub fn absent_peaks(point: &PlacedPoint) -> impl Iterator<Item = Arithmetic> {
@@ -49,20 +49,6 @@ pub fn unsteady_roofs(all: &[Roofs]) -> Option<Note> {
         format!("The roofs of {devices} moved by over {UNSTEADY}× while they were probed."),
         "Measure them again on an idle machine.",
     ))
-}
-
-pub fn model(model: &ModelSummary) -> Section {
-    let active = words::parameters(model.active_parameters);
-    let active = model.experts.map(|_| format!(" ({active} active)"));
-    let sizes = format!(
-        "{}: {} parameters{}, {}, {}",
-        words::long_name(&model.name),
-        words::parameters(model.parameters),
-        active.unwrap_or_default(),
-        words::count(model.layers, "layer"),
-        words::name(&model.attention),
-    );
-    Section::new("Model", [Block::Text(sizes)])
 }
 
 /// The columns that all such points have. A command joins its own to them.

@@ -140,6 +140,8 @@ pub struct Group<'a> {
     /// Its entry in the record's `roofs`.
     pub index: usize,
     pub roofs: &'a Roofs,
+    /// Whether its threads had a CPU each, and its probes kept them.
+    is_sound: bool,
     /// By role, then by format, so that the first is the one to quote.
     pub series: Vec<Series<'a>>,
     pub batching: Vec<&'a Batching>,
@@ -218,10 +220,11 @@ fn speculates(point: &Point) -> bool {
 }
 
 /// One group for each entry of the record's `roofs`.
-pub fn groups(record: &Record) -> Vec<Group<'_>> {
-    let empty = |(index, roofs)| Group {
+pub fn groups<'a>(record: &'a Record) -> Vec<Group<'a>> {
+    let empty = |(index, roofs): (usize, &'a Roofs)| Group {
         index,
         roofs,
+        is_sound: !roofs.preempted && roofs.threads <= record.machine.logical_cpus,
         series: vec![],
         batching: vec![],
         contrasts: vec![],
@@ -271,9 +274,10 @@ pub fn groups(record: &Record) -> Vec<Group<'_>> {
     groups
 }
 
-/// Of the group on the most threads, which is quoted where there is room for only one.
+/// Of the undisturbed group on the most threads, which is quoted where there is room for only one.
 pub fn widest_position(groups: &[Group]) -> usize {
-    let ranks = groups.iter().map(|group| (!group.series.is_empty(), group.roofs.threads));
+    let ranks =
+        groups.iter().map(|group| (!group.series.is_empty(), group.is_sound, group.roofs.threads));
     ranks.position_max().unwrap_or(0)
 }
 

@@ -3,7 +3,7 @@
 use itertools::{Itertools, chain};
 
 use super::{Curve, FreeBatch};
-use crate::record::{Batching, Claim, Record};
+use crate::record::{Batching, Claim, Disturbance, Record};
 use crate::report::words;
 
 /// More series than this are counted, and the table names them.
@@ -39,7 +39,12 @@ pub fn free_batch(curves: &[Curve]) -> Option<String> {
             Err(_) if free.len() <= MOST_NAMED => words::list(
                 free.iter().map(|it| format!("{} {}", reach(it.free), it.curve.setting)),
             ),
-            Err(_) => format!("{}{}, depending on the series", least_and_most(&free), among(&free)),
+            Err(_) => {
+                let batches = free.iter().filter_map(|it| it.free.batch);
+                let (least, most) = batches.minmax().into_option().unwrap_or_default();
+                let best = (most > least).then(|| format!(", and up to {most} in the best series"));
+                format!("at least batch {least}{}{}", among(&free), best.unwrap_or_default())
+            }
         };
         format!("batching is nearly free up to {reach}")
     });
@@ -64,21 +69,15 @@ fn reach(free: FreeBatch) -> String {
     format!("{floor}batch {}", free.with_range().unwrap_or_default())
 }
 
-fn least_and_most(free: &[Tested]) -> String {
-    let batches = free.iter().filter_map(|it| it.free.batch);
-    match batches.minmax().into_option().unwrap_or_default() {
-        (least, most) if least == most => format!("about batch {least}"),
-        (least, most) => format!("between batch {least} and {most}"),
-    }
-}
-
 /// The same as sentences, with what `free` means, or why the run cannot tell and what would.
 pub fn free_batch_in_full(record: &Record, curves: &[Curve]) -> Option<String> {
     let (clause, all) = (words::capitalised(&free_batch(curves)?), tested(curves));
     let open = all.iter().filter(|it| it.free.claim == Claim::Inconclusive).collect_vec();
     let is_preempted = open.iter().flat_map(|it| &it.curve.points).any(|point| point.preempted);
-    let remedy =
-        if record.quick && !is_preempted { "without --quick" } else { "on an idle machine" };
+    let is_busy = record.findings.disturbances.iter().any(|disturbance| {
+        matches!(disturbance, Disturbance::Contended { .. } | Disturbance::Preempted { .. })
+    });
+    let remedy = if record.quick && !is_busy { "without --quick" } else { "on an idle machine" };
     let doubt = match (open.is_empty(), is_preempted) {
         (false, true) => Some("Steps were preempted"),
         (false, false) => Some("The steps are too noisy to tell"),

@@ -4,7 +4,7 @@ use itertools::{Itertools, chain};
 
 use super::tables::limit_name;
 use crate::analysis::is_comparable;
-use crate::record::{Payoff, Phase, Record, Scaling};
+use crate::record::{Claim, Payoff, Phase, Record, Scaling};
 use crate::report::batching::{self, Curve};
 use crate::report::figures::Work;
 use crate::report::series::{self, Group};
@@ -39,7 +39,10 @@ pub fn sentences(record: &Record, groups: &[Group], curves: &[Curve]) -> Vec<Str
             .filter(|it| is_comparable(it.point, group.roofs) && !group.roofs.preempted);
         sentence(chain!([ridge], clean.map(|step| utilisation(group, step))).join("; "))
     });
-    let payoffs = quoted(group, curves).into_iter().filter_map(|curve| {
+    // The first sentence has said why the others have no answer.
+    let is_conclusive =
+        |curve: &&Curve| curve.free.is_none_or(|it| it.claim != Claim::Inconclusive);
+    let payoffs = quoted(group, curves).into_iter().filter(is_conclusive).filter_map(|curve| {
         payoff(curve, scaling(record, curve.first())?).map(|it| format!("{}, {it}", curve.setting))
     });
     let mut payoffs = payoffs.map(sentence);

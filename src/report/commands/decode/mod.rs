@@ -31,7 +31,7 @@ pub fn describe(record: &Record) -> Document {
         rounds: notes::rounds(&record.roofs),
         sections: chain!(
             machine::sections(record, &groups),
-            tables::model(record),
+            machine::model(record),
             tables::steps(&groups),
             tables::scaling(record, &curves),
             operators::sections(&groups),

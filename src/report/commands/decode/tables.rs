@@ -28,26 +28,6 @@ pub fn summary(record: &Record, groups: &[Group], curves: &[Curve]) -> Summary {
     }
 }
 
-pub fn model(record: &Record) -> Option<Section> {
-    let model = record.model.as_ref()?;
-    let experts = model.experts.zip(model.experts_per_token).map(|(all, each)| {
-        let active = words::parameters(model.active_parameters);
-        format!("{each} of {all} experts and {active} parameters for each token")
-    });
-    let (name, family) = (words::long_name(&model.name), words::name(&model.family));
-    let (layers, attention) = (words::count(model.layers, "layer"), words::name(&model.attention));
-    let lines = [
-        Some(format!("{name} ({family}), with seeded random weights")),
-        Some(format!(
-            "{} parameters, {layers} of width {}, {attention}",
-            words::parameters(model.parameters),
-            model.hidden
-        )),
-        experts,
-    ];
-    Some(Section::new("Model", lines.into_iter().flatten().map(Block::Text)))
-}
-
 /// The speed of every step, and then how near it comes to the roofs.
 pub fn steps(groups: &[Group]) -> Vec<Section> {
     let speeds = machine::tables("Every step", groups, |group| {

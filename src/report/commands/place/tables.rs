@@ -19,6 +19,11 @@ pub fn summary(model: Option<&str>, rows: &[Row], quoted: &[Row]) -> Summary {
         .key("weights", |row| row.point.format.as_deref().map(words::name))
         .key("KV", |row| row.point.step.as_ref().map(|step| words::name(&step.kv_format)));
     let table = named(rows, table);
+    let heading = match model {
+        Some(model) => format!("llama.cpp on {model}"),
+        None if rows.iter().any(Row::is_imported) => "Imported kernels".into(),
+        None => "Measured kernels".into(),
+    };
     let table = match model {
         Some(_) => table
             .figures("tokens/s", Essential, Row::tokens_per_second)
@@ -33,7 +38,7 @@ pub fn summary(model: Option<&str>, rows: &[Row], quoted: &[Row]) -> Summary {
         .figures("of roof", Essential, |row| Some(row.share()?.to_string()))
         .words("bound", Useful, |row| row.point.bound.map_or("unknown".into(), |it| it.to_string()))
         .words("what could help", Useful, Row::hint)
-        .summary(model.map_or("Kernels".into(), |model| format!("llama.cpp on {model}")))
+        .summary(heading)
 }
 
 fn named<'a>(rows: &[Row], table: Draft<Row<'a>>) -> Draft<Row<'a>> {
@@ -43,8 +48,7 @@ fn named<'a>(rows: &[Row], table: Draft<Row<'a>>) -> Draft<Row<'a>> {
 }
 
 pub fn sections(record: &Record, groups: &[Group], rows: &[Row]) -> Vec<Section> {
-    let model = record.model.as_ref().map(placed::model);
-    chain!(model, groups.iter().map(roofs), [utilisation(rows)]).collect()
+    chain!(machine::model(record), groups.iter().map(roofs), [utilisation(rows)]).collect()
 }
 
 fn roofs(group: &Group) -> Section {

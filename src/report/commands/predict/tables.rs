@@ -7,7 +7,7 @@ use crate::record::Record;
 use crate::report::document::Need::{Essential, Extra, Useful};
 use crate::report::document::{Block, Section, Summary, Table};
 use crate::report::grouping::grouped;
-use crate::report::{placed, words};
+use crate::report::{machine, placed, words};
 use crate::units::{Seconds, three_digits};
 
 /// Every step of decode, with the `leading` ones first.
@@ -42,6 +42,7 @@ pub fn summary(rows: &[Row], leading: &[Row]) -> Summary {
         .figures("batch", Essential, |row| is_batched.then(|| row.batch.to_string()))
         .figures("needs", Useful, |row| row.forecast.footprint_bytes.to_string())
         .figures("has", Useful, |row| row.profile.memory_bytes.to_string())
+        .figures("GB/s", Useful, |row| words::giga(row.roofs.memory_bytes_per_second.0))
         .words("bound", Essential, |row| bound(row))
         .figures("ceiling", Essential, |row| row.step.ceiling_tokens_per_second.map(three_digits))
         .figures("likely", Essential, |row| row.step.tokens_per_second.map(three_digits))
@@ -54,7 +55,7 @@ pub fn sections(record: &Record, rows: &[Row]) -> Vec<Section> {
     let (decodes, prefills): (Vec<Row>, Vec<_>) = rows.iter().partition(|row| row.is_decode());
     let trained = record.model.as_ref().map_or(usize::MAX, |model| model.trained_context);
     let sections = [
-        record.model.as_ref().map(placed::model),
+        machine::model(record),
         Some(devices(rows)),
         Some(sources(rows)),
         Some(fit(&decodes, trained)),

@@ -63,10 +63,17 @@ fn a_preempted_step_is_marked_and_not_quoted() {
 
 #[test]
 fn many_series_get_a_row_each() {
-    let said = ["between batch 8 and 16, depending on the series", "matmul q4_0", "6.4%"];
+    let said = ["at least batch 8, and up to 16 in the best series", "matmul q4_0", "6.4%"];
     check(&Sweep::all_formats().record(), &said, &[]);
     let record = Sweep { threads: vec![2, 1], ..Sweep::default() }.record();
     check(&record, &["matmul f16 on 1 thread", "In f32 on 2 threads", "Roofline: 2 threads"], &[]);
+}
+
+#[test]
+fn the_answer_passes_over_more_threads_than_there_are_cpus() {
+    let mut record = Sweep { threads: vec![1, 2, 4], ..Sweep::default() }.record();
+    record.machine.logical_cpus = 2;
+    check(&fixtures::concluded(record), &["In f32 on 2 threads", "Use --threads 2."], &[]);
 }
 
 #[test]

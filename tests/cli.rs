@@ -122,7 +122,7 @@ fn roofs_adds_the_lower_ceilings_and_the_landmark() {
 #[test]
 fn hot_points_are_held_against_a_ceiling_of_their_own_thread_count() {
     let record = Folder::new().record(
-        "sweep --quick --cache hot --threads 1,3 --isa portable --shape 32x48 --format f32 \
+        "sweep --quick --cache hot --threads 1,3 --isa portable --shape 96x128 --format f32 \
          --kernel matmul,naive --batch 3",
     );
     assert_eq!(column(&record["roofs"], "threads"), json!([1, 3]));
@@ -130,7 +130,7 @@ fn hot_points_are_held_against_a_ceiling_of_their_own_thread_count() {
     assert_eq!(column(&record["points"], "roofs"), json!([0, 0, 1, 1]));
     assert_eq!(column(&record["points"], "cache"), json!(vec!["hot"; 4]));
     assert_eq!(column(&record["points"], "ceiling"), json!(vec![0; 4]));
-    assert_eq!(record["roofs"][1]["ceilings"][0]["working_set_bytes"], 32 * 48 * 4);
+    assert_eq!(record["roofs"][1]["ceilings"][0]["working_set_bytes"], 96 * 128 * 4);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use super::source::{Row, RowName, Source};
 use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::kernel::{AttentionPlan, Kernels, KvCache, Sequence, Slot};
-use crate::machine::Team;
+use crate::machine::{Team, prefetch};
 use crate::model::{
     Action, Buffer, Heads, Load, Operator, Part, Program, Role, Span, Stage, Tensor,
 };
@@ -185,6 +185,8 @@ impl Engine {
             workspace: &mut self.workspace,
         };
         let (mut profile, mut routed_layers) = (Profile::default(), 0.0);
+        let mut later =
+            parameters.blueprint.blocks.iter().flat_map(|block| &block.operators).skip(2);
         for block in &parameters.blueprint.blocks {
             if block.part == Part::Output && forward.workspace.picked.is_empty() {
                 break;
@@ -192,6 +194,8 @@ impl Engine {
             let mut cache =
                 block.layer.and_then(|layer| self.caches.get_mut(&layer)).map(|(_, cache)| cache);
             for placed in &block.operators {
+                // The weights have pushed the operators themselves out of the caches.
+                later.next().into_iter().for_each(|next| prefetch::start_of(next, prefetch::read));
                 team.expect(parameters.upcoming(team, placed));
                 forward.run(placed, cache.as_deref_mut())?;
                 if let Action::Dispatch { .. } = placed.operator.action {

@@ -12,8 +12,8 @@ use crate::record::{ReadPattern, Streaming};
 use crate::statistics::Sorted;
 use crate::units::Bytes;
 
-/// No round begins that would end after this. Making the data counts too.
-const BUDGET: Duration = Duration::from_millis(400);
+/// No round begins that would end after this.
+const BUDGET: Duration = Duration::from_millis(350);
 const MOST_ROUNDS: usize = 25;
 /// Fewer than this cannot tell patterns apart, and the default stays.
 const FEWEST_ROUNDS: usize = 5;
@@ -25,11 +25,11 @@ pub(crate) fn tune(team: &Team, machine: &Machine, kernels: &Kernels) -> Result<
     if kernels.is_settled() {
         return Ok(());
     }
-    let began = Instant::now();
     // Only the ranking matters here, so a little of the data may stay in cache.
     let size = Pools::plan_with(machine, "free some memory", |_| Bytes(0))?.size();
     let data = TrialData::new(team, kernels, Bytes(size.0 / 2))?;
-    let trials = trials();
+    // A virtual machine may be slow to hand over new pages, and the run would have waited for those too.
+    let (began, trials) = (Instant::now(), trials());
     let (mut rounds, mut last_round) = (Vec::new(), Duration::ZERO);
     while rounds.len() < MOST_ROUNDS && began.elapsed() + last_round < BUDGET {
         let (start, mut round) = (Instant::now(), vec![0.0; trials.len()]);

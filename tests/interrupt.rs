@@ -54,8 +54,8 @@ fn small_sweep() -> impl Run {
 
 #[test]
 fn a_sweep_keeps_the_points_so_far_and_only_whole_rounds() {
-    // A round is two probes and six points.
-    assert_eq!(point_counts(&small_sweep(), [1, 2, 4]), [0, 1, 3]);
+    // A round is two probes and six points. A stop among the probes still gets one quick point.
+    assert_eq!(point_counts(&small_sweep(), [1, 2, 4]), [1, 1, 3]);
     let record = stopped(&small_sweep(), &[2], (0.0, 19)).unwrap();
     assert_eq!((record.points.len(), record.roofs[0].rounds.len()), (6, 2));
     assert!(record.points.iter().all(|point| point.samples.len() == 2));

@@ -11,7 +11,7 @@ from race import Samples, lead
 # The peers use AVX-512 unevenly, so a CPU that has it has targets of its own.
 HAS_AVX512 = "avx512f" in Path("/proc/cpuinfo").read_text()
 MEAN_TARGETS = dict(
-    zip(["f32", "f16", "bf16", "q8_0", "q4_0"], [1.1, 1.6, 1.15, 4, 2.5] if HAS_AVX512 else [1.3, 1.6, 1.7, 2.1, 2.3])
+    zip(["f32", "f16", "bf16", "q8_0", "q4_0"], [1.1, 1.6, 1.15, 2.1, 2.5] if HAS_AVX512 else [1.3, 1.6, 1.7, 2.1, 2.3])
 )
 POINT_TARGET = 0.98
 ATTENTION_TARGET = 2

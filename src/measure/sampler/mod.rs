@@ -108,7 +108,10 @@ impl<'a> Sampler<'a> {
         let (mut last_probes, mut flow) = (Takes::new(), ControlFlow::Continue(()));
         for (position, &slot) in order.iter().enumerate() {
             // The probes still take their short turns, since the points so far need their roofs.
-            if flow.is_break() && !self.slots[slot].beside.is_empty() {
+            if flow.is_break()
+                && !self.slots[slot].beside.is_empty()
+                && !self.is_short_first_point(slot)
+            {
                 continue;
             }
             for (taker, take) in self.visit(slot, effort, &mut last_probes)? {
@@ -156,6 +159,12 @@ impl<'a> Sampler<'a> {
         let from_the_start = self.slots.iter().filter(|slot| !slot.takes[0].is_empty());
         let steps = from_the_start.map(|slot| slot.takes.iter().map(step).collect());
         self.rounds = pace::judge(&steps.collect_vec(), self.slots[0].takes.len());
+    }
+
+    /// A stopped run with no point has nothing to save, so it still takes one that is quick.
+    fn is_short_first_point(&self, slot: usize) -> bool {
+        let is_sampled_point = |it: &Slot| !it.beside.is_empty() && !it.samples.is_empty();
+        self.slots[slot].timer.length() < LONG_TAKE && !self.slots.iter().any(is_sampled_point)
     }
 
     fn keep(&mut self, slot: usize, take: Take) {

@@ -26,8 +26,9 @@ FORK_TARGET = 1.6
 FLASH_ATTENTION = ["on", "off"]
 
 
-def output(*command) -> str:
-    return subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True).stdout
+def output(*command, stderr=subprocess.PIPE, cwd=None) -> str:
+    words = [str(word) for word in command]
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, stderr=stderr, text=True, cwd=cwd).stdout
 
 
 def gguf(format: str) -> Path:
@@ -63,8 +64,9 @@ class Engine(NamedTuple):
 
     def speeds(self, column: str, format: str, flash: str, *case) -> list[float]:
         """A column of its Markdown table, which unlike its JSON every fork prints."""
-        program = self.build / "bin/llama-batched-bench"
-        text = output(program, "-m", gguf(format), "-t", self.threads, "-fa", flash, "-c", 8192, *self.flags, *case)
+        command = (self.build.resolve() / "bin/llama-batched-bench", "-m", gguf(format), "-t", self.threads, "-fa", flash)
+        # ik_llama.cpp prints the table among its log, and leaves a log file where it ran.
+        text = output(*command, "-c", 8192, *self.flags, *case, stderr=subprocess.STDOUT, cwd=HOME)
         header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in text.splitlines() if line.startswith("|"))
         return [float(row[header.index(column)]) for row in rows]
 

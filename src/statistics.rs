@@ -24,6 +24,19 @@ impl Sorted {
         self.quantile(0.5)
     }
 
+    /// The median of the most values that lie within a factor `width` of each other, or of all if those are under
+    /// a third. Where values come from two states, the plain median may lie between them and belong to neither.
+    pub fn median_of_commonest(&self, width: f64) -> f64 {
+        let within = |first: usize| {
+            &self.0[first..self.0.partition_point(|&it| it <= self.0[first] * width)]
+        };
+        let commonest = (0..self.0.len()).map(within).max_by_key(|values| values.len());
+        match commonest.filter(|values| 3 * values.len() >= self.0.len()) {
+            Some(values) => median(values.iter().copied()),
+            None => self.median(),
+        }
+    }
+
     /// Half the distance between the quartiles, as a share of the median.
     pub fn spread(&self) -> f64 {
         (self.quantile(0.75) - self.quantile(0.25)) / 2.0 / self.median()
@@ -47,5 +60,14 @@ mod tests {
         );
         assert_eq!(values.spread(), 0.3);
         assert_eq!(median([7.0]), 7.0);
+    }
+
+    #[test]
+    fn the_commonest_of_two_states_gives_its_own_median() {
+        let commonest =
+            |values: &[f64]| Sorted::from_iter(values.to_vec()).median_of_commonest(1.3);
+        assert_eq!(commonest(&[41.0, 42.0, 43.0, 44.0, 60.0, 65.0, 66.0, 68.0, 70.0]), 66.0);
+        assert_eq!(commonest(&[40.0, 44.0, 50.0]), 44.0);
+        assert_eq!(commonest(&[1.0, 2.0, 4.0, 8.0, 16.0]), 4.0);
     }
 }

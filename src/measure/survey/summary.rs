@@ -18,10 +18,10 @@ impl Survey<'_> {
     pub(in crate::measure) fn roofs(&self, device: &str, outside: Option<&Retakes>) -> Roofs {
         let peaks = || self.peaks.iter().map(|(&arithmetic, &gauge)| (arithmetic, gauge));
         let ceiling = |&(ref name, working_set_bytes, gauge): &(String, _, Gauge)| {
-            let level = gauge.work.rate(Seconds(self.steps_of(gauge).median()));
+            let level = gauge.work.rate(self.usual_step(gauge));
             Ceiling { name: name.clone(), level, working_set_bytes }
         };
-        let median = |gauge: Gauge| gauge.rate(Seconds(self.steps_of(gauge).median()));
+        let median = |gauge: Gauge| gauge.rate(self.usual_step(gauge));
         let own = self.sampler.slots.iter().map(|slot| &slot.timer.retakes);
         let attempts = own.chain(outside).collect_vec();
         let is_clean = |slot| self.sampler.steady_takes(slot).any(|take| take.is_clean);
@@ -50,6 +50,11 @@ impl Survey<'_> {
 
     fn steps_of(&self, gauge: Gauge) -> Sorted {
         Take::cleanest(self.sampler.steady_takes(gauge.slot)).map(|take| take.seconds.0).collect()
+    }
+
+    /// That of the state which the machine was in most often, so that the points can have samples of it too.
+    fn usual_step(&self, gauge: Gauge) -> Seconds {
+        Seconds(self.steps_of(gauge).median_of_commonest(Round::SAME_PACE.powi(-2)))
     }
 
     fn band<T>(&self, gauge: Gauge, unit: fn(f64) -> T) -> Band<T> {

@@ -1,6 +1,6 @@
 //! Times two tiles against each other in L1, to learn which suits this CPU. It takes a few milliseconds.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::tile::widen::Widening;
 use super::tile::{Cursor, Job, Lookahead, MAX_PANEL, MAX_ROWS, Tile};
@@ -53,5 +53,8 @@ fn speed_ratio(tiles: [&dyn Tile; 2], mut work: impl FnMut(&dyn Tile) -> usize) 
         let start = Instant::now();
         work(tile) as f64 / start.elapsed().as_secs_f64().max(1e-9)
     };
-    median((0..31).map(|_| rate(tiles[0]) / rate(tiles[1])))
+    // An unoptimised or emulated build takes a thousand times as long, and gets fewer tries.
+    let began = Instant::now();
+    let tries = (0..31).take_while(|&done| done < 5 || began.elapsed() < Duration::from_millis(10));
+    median(tries.map(|_| rate(tiles[0]) / rate(tiles[1])))
 }

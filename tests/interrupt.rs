@@ -64,7 +64,16 @@ fn a_sweep_keeps_the_points_so_far_and_only_whole_rounds() {
 #[test]
 fn a_stop_during_the_checks_keeps_only_the_earlier_thread_counts() {
     assert_eq!(stopped(&small_sweep(), &[1, 2], (-1.0, 0)), None);
-    let record = stopped(&small_sweep(), &[1, 2], (0.499, 8)).unwrap();
+    // How often the first team reports depends on the noise, so only the second is heard.
+    let second_team = |machine: &_, settings: &_, progress: Progress| {
+        let heard = |done| {
+            if rayon::current_num_threads() == 2 {
+                progress(done);
+            }
+        };
+        small_sweep()(machine, settings, &heard)
+    };
+    let record = stopped(&second_team, &[1, 2], (-1.0, 0)).unwrap();
     assert_eq!((record.roofs.len(), record.points.len()), (1, 6));
 }
 
